@@ -38,6 +38,15 @@ def test_the_edge_imports_only_what_a_base_install_has():
             or (within(name, "onnxruntime") and module == "edgeloc.model.runtime")
             or (within(name, "click") and within(module, "edgeloc.cli"))
             or (within(name, "paho") and within(module, "edgeloc.gateway.mqtt"))
+            or (
+                within(name, "bleak", "dbus_fast", "cryptography")
+                and within(module, "edgeloc.capture.bluetooth")
+            )
+            or (within(name, "edgeloc_hub") and within(module, "edgeloc_hub", "edgeloc.cli.serve"))
+            or (
+                within(name, "fastapi", "starlette", "pydantic", "uvicorn", "PIL")
+                and within(module, "edgeloc_hub")
+            )
         )
 
     assert [pair for pair in imports("edge") if not allowed(*pair)] == []

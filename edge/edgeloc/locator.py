@@ -69,7 +69,8 @@ class Locator:
     def check(self, scan: Scan | Mapping[str, Any]) -> Scan:
         """The scan with valid levels and normal ids."""
         if isinstance(scan, Scan):
-            return Scan(clean_readings(scan.readings, self.manifest.signal), scan.time, scan.device)
+            readings = clean_readings(scan.readings, self.manifest.signal)
+            return Scan(readings, scan.time, scan.device, scan.beacons, scan.offline, scan.window)
         return Scan.from_json(scan, self.manifest.signal)
 
     def hear(self, scan: Scan) -> Heard:

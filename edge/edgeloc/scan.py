@@ -42,6 +42,12 @@ class Scan:
     time: float | None = None
     """Unix seconds."""
     device: str | None = None
+    beacons: frozenset[str] = frozenset()
+    """The ids among the readings that were heard by Bluetooth, where the scanner says so."""
+    offline: frozenset[str] = frozenset()
+    """The receivers that were not listening. Their lack of a reading is missing data, not silence."""
+    window: float | None = None
+    """For a scan just joined from packets, the seconds that they span. It never came from a cache."""
 
     @classmethod
     def from_json(cls, record: object, signal: Signal = "rssi") -> "Scan":
@@ -63,11 +69,14 @@ class Scan:
             clean_readings(readings, signal),
             parse_time(fields.get("time")),
             None if device is None else check_text(str(device), "device"),
+            _ids(fields, "beacons"),
+            _ids(fields, "offline"),
         )
 
     def to_json(self) -> dict[str, Any]:
         record = {"readings": dict(self.readings), "time": self.time, "device": self.device}
-        return {name: value for name, value in record.items() if value is not None}
+        lists = {name: sorted(ids) for name in ("beacons", "offline") if (ids := getattr(self, name))}
+        return {name: value for name, value in record.items() if value is not None} | lists
 
     def readings_hash(self) -> int:
         """A number by which to recognise a repeat of this scan within one process, without keeping it.
@@ -75,6 +84,14 @@ class Scan:
         Real levels waver, so a scan with exactly the readings of an earlier one is a copy, as from a cache.
         """
         return hash(frozenset(self.readings.items()))
+
+
+def _ids(fields: Mapping[str, Any], name: str) -> frozenset[str]:
+    """A list of ids beside ``readings``. Another program's field of that name, if no list, is ignored."""
+    ids = fields.get(name)
+    if not isinstance(ids, list):
+        return frozenset()
+    return frozenset(normalise_id(each) for each in ids[:MAX_READINGS] if isinstance(each, str))
 
 
 def split_fields(
@@ -85,7 +102,9 @@ def split_fields(
     if _FIELDS.isdisjoint(map(str.lower, map(str.strip, map(str, record)))):
         return {}, record
     named = {key: value for key, value in record.items() if str(key).strip().lower() in _FIELDS}
-    if "readings" not in fold_keys(named):
+    if "readings" in fold_keys(named):
+        named |= {key: record[key] for key in ("beacons", "offline") if key in record}
+    else:
         named = {key: value for key, value in named.items() if not _is_level_named_visit(key, value, signal)}
     return fold_keys(named), {key: value for key, value in record.items() if key not in named}
 

@@ -35,6 +35,8 @@ class Manifest:
     """For people: what the model was trained on, and the accuracy to expect."""
     survey_sketch: str = ""
     """Hashes of some of the survey's scans, by which ``edgeloc evaluate`` recognises them."""
+    unit: str | None = None
+    """The unit of x and y, such as "m", where ``train --unit`` gave one."""
     model_id: str = ""
     format_version: int = FORMAT_VERSION
     """The format of the file that this manifest was read from."""
@@ -49,6 +51,7 @@ class Manifest:
             "card": self.card,
             "calibration": asdict(self.calibration),
             "frame": asdict(self.frame),
+            "unit": self.unit,
             "settings": self.settings,
             "access_points": self.access_points,
             "places": {
@@ -85,6 +88,7 @@ class Manifest:
             baseline=dict(record["baseline"]),
             card=dict(record["card"]),
             survey_sketch=str(record.get("survey_sketch", "")),
+            unit=None if record.get("unit") is None else str(record["unit"]),
             model_id=str(record["model_id"]),
             format_version=version,
         )

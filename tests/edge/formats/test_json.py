@@ -221,3 +221,10 @@ def test_one_scan_may_not_unpack_past_the_limit():
     padding = (b" " * 2**16 + b"\n") * (MAX_SCAN_BYTES // 2**16 + 1)
     with pytest.raises(ScanError, match="limit"):
         parse_scan(gzip.compress(GOOD.encode() + b"\n" + padding))
+
+
+def test_a_scan_keeps_its_beacons_and_offline_receivers_through_json():
+    record = {"readings": {"AA-BB-CC-DD-EE-01": -60}, "beacons": ["AA-BB-CC-DD-EE-01"], "offline": ["Hall"]}
+    scan = parse_scan(json.dumps(record))
+    assert (scan.beacons, scan.offline) == ({"aa:bb:cc:dd:ee:01"}, {"hall"})
+    assert parse_scan(json.dumps(scan.to_json())) == scan

@@ -1,0 +1,29 @@
+"""What fixed receivers report: the packets that they hear from tags, and their own state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Packet:
+    """What one fixed receiver heard of one tag."""
+
+    time: float | None
+    """Unix seconds. A live packet is timed on arrival, since a receiver's clock may be wrong."""
+    receiver: str
+    """A normalised id. In a scan made of packets, it stands where an access point's id would."""
+    device: str
+    rssi: float
+    """dBm."""
+
+    def to_json(self) -> dict[str, Any]:
+        record = {"time": self.time, "receiver": self.receiver, "device": self.device, "rssi": self.rssi}
+        return {name: value for name, value in record.items() if value is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class ReceiverState:
+    """A receiver's word, or its last will, on whether it is listening."""
+
+    receiver: str
+    online: bool
