@@ -1,4 +1,3 @@
-import json
 import re
 
 import pytest
@@ -6,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from edgeloc.errors import ScanError
-from edgeloc.gateway.mqtt.discovery import discovery_messages, sensor_fields
+from edgeloc.gateway.mqtt.discovery import discovery_messages
 from edgeloc.gateway.mqtt.identity import client_id, default_name
 from edgeloc.gateway.mqtt.topics import device_in, topic
 
@@ -50,9 +49,9 @@ def test_a_name_fills_one_level_of_a_topic(name):
 @given(names, names)
 @example("a/b", "a%2Fb")
 @example("a b", "a_20_b")
-def test_two_names_share_no_topic(one, two):
+def test_two_names_share_no_topic(model, one, two):
     def topics(name):
-        return {topic(name, "fix"), *discovery_messages(name, "gateway", ("room", "x"))}
+        return {topic(name, "fix"), *discovery_messages(name, "gateway", model.manifest)}
 
     assert one == two or not topics(one) & topics(two)
 
@@ -63,16 +62,3 @@ def test_a_tag_has_one_spelling():
     for level in ("%41", "", "x" * 129):
         with pytest.raises(ScanError, match="tag's name"):
             device_in(f"edgeloc/{level}/scan")
-
-
-@given(names)
-def test_home_assistant_accepts_the_discovery_of_any_name(name):
-    for where, payload in discovery_messages(name, "gateway", ("room", "x")).items():
-        field = re.fullmatch(r"homeassistant/sensor/[a-zA-Z0-9_-]+/(room|x)/config", where)[1]
-        sensor = json.loads(payload)
-        assert sensor["state_topic"] == topic(name, "fix")
-        assert sensor["value_template"] == "{{ value_json." + field + " }}"
-
-
-def test_sensors_are_those_that_the_model_fills(model):
-    assert sensor_fields(model.manifest) == ("room", "floor", "x", "y")

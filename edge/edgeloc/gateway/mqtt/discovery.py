@@ -10,7 +10,7 @@ from edgeloc.gateway.mqtt.topics import topic
 from edgeloc.model.manifest import Manifest
 
 
-def sensor_fields(manifest: Manifest) -> tuple[str, ...]:
+def _sensor_fields(manifest: Manifest) -> tuple[str, ...]:
     """The place fields of a fix that this model fills."""
     zones = manifest.places.zones
     labels = [
@@ -19,10 +19,11 @@ def sensor_fields(manifest: Manifest) -> tuple[str, ...]:
     return (*labels, "x", "y") if np.isfinite(manifest.places.position).any() else tuple(labels)
 
 
-def discovery_messages(device: str, gateway: str, fields: tuple[str, ...]) -> dict[str, str]:
+def discovery_messages(device: str, gateway: str, manifest: Manifest) -> dict[str, str]:
     """Payloads by topic: one sensor for each field. The first has the whole fix as its attributes."""
     # Home Assistant ignores a discovery topic with any other character in it.
     node = "edgeloc_" + re.sub("[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):x}_", device)
+    fields = _sensor_fields(manifest)
     messages = {}
     for field in fields:
         sensor: dict[str, object] = {

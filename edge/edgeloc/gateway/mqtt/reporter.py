@@ -8,7 +8,7 @@ from collections.abc import Callable
 from edgeloc.fix import Fix
 from edgeloc.gateway.inbox import Delivery
 from edgeloc.gateway.mqtt.connection import Connection
-from edgeloc.gateway.mqtt.discovery import discovery_messages, sensor_fields
+from edgeloc.gateway.mqtt.discovery import discovery_messages
 from edgeloc.gateway.mqtt.outbox import Message, Outbox
 from edgeloc.gateway.mqtt.topics import short_name, topic
 from edgeloc.gateway.settings import Broker, Settings
@@ -31,7 +31,7 @@ class Reporter:
         self._settings, self._gateway = settings, gateway
         self._lock = threading.Lock()
         self._online: OrderedDict[str, None] = OrderedDict()
-        self._model_id, self._fields = manifest.model_id, sensor_fields(manifest)
+        self._manifest = manifest
         self._outbox = Outbox(settings.queue, self._announce)
         self._connection = Connection(settings, broker, gateway, self._outbox, self._greet, on_delivery)
         self._closing = False
@@ -43,10 +43,8 @@ class Reporter:
         return self._outbox.dropped
 
     def use_model(self, manifest: Manifest) -> None:
-        old_fields = self._fields
-        self._model_id, self._fields = manifest.model_id, sensor_fields(manifest)
-        if self._fields != old_fields:
-            self._greet()
+        self._manifest = manifest
+        self._greet()
 
     def publish(self, fix: Fix) -> None:
         """Publish the fix of a scan, which shows that its device is there."""
@@ -85,7 +83,7 @@ class Reporter:
     def _add_fix(self, device: str, fix: Fix) -> None:
         record = fix.to_json() | {
             "device": fix.device or device,
-            "model_id": self._model_id,
+            "model_id": self._manifest.model_id,
             "gateway": self._gateway,
         }
         self._outbox.add_fix(Message(topic(device, "fix"), json.dumps(record, allow_nan=False), is_fix=True))
@@ -105,5 +103,5 @@ class Reporter:
     def _announce(self, device: str, online: bool) -> list[Message]:
         messages = {topic(device, "availability"): "online" if online else "offline"}
         if online and self._settings.discovery and device in self._online:
-            messages |= discovery_messages(device, self._gateway, self._fields)
+            messages |= discovery_messages(device, self._gateway, self._manifest)
         return [Message(*message) for message in messages.items()]
