@@ -19,8 +19,12 @@ _NETWORK = re.compile(r"^[ \t]*+SSID (\d++) *+:(?s:.{0,33})", re.M)
 # A listing starts with a line that names the interface, and one that counts the networks.
 _INTERFACE = re.compile(r"^[^:\n]{4,80}+: ++(\S.{0,99}+)\n\s*+[^:\n]*+\s*+\Z", re.M)
 _HEADING_LENGTH = 400
+# Without location permission, netsh prints the address of this page of the settings, in any language.
+_LOCATION_PAGE = "ms-settings:privacy-location"
 
-SIGN = re.compile(rf"^[ \t]*+SSID \d++ *+:(?: |$)|^[^:\n]{{6,80}}\d *+: {ADDRESS}[ \t]*+$", re.M)
+SIGN = re.compile(
+    rf"^[ \t]*+SSID \d++ *+:(?: |$)|^[^:\n]{{6,80}}\d *+: {ADDRESS}[ \t]*+$|{_LOCATION_PAGE}", re.M
+)
 
 
 def parse(text: str) -> list[Sighting]:
@@ -29,6 +33,11 @@ def parse(text: str) -> list[Sighting]:
     for start, end in pairwise([*starts, len(text)]):
         interface = _INTERFACE.search(text, max(0, start - _HEADING_LENGTH), start)
         sightings += under_heading(_sightings(text[start:end]), interface[1].strip() if interface else None)
+    if not sightings and _LOCATION_PAGE in text:
+        raise ScanError(
+            f"Windows refused netsh, which needs location permission; run `start {_LOCATION_PAGE}`, "
+            "turn on location services and let desktop apps use them"
+        )
     if not sightings:
         raise ScanError("netsh's output has no BSSID; run `netsh wlan show networks mode=bssid`")
     return sightings
