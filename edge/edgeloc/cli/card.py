@@ -22,6 +22,7 @@ def print_card(manifest: Manifest, path: Path, as_json: bool) -> None:
         "method": manifest.method,
         "signal": manifest.signal,
         "degrees": manifest.frame.degrees,
+        "unit": manifest.unit,
         "bytes": path.stat().st_size,
         "access_points": len(manifest.access_points),
         **manifest.card,

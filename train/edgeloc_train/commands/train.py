@@ -15,6 +15,7 @@ from edgeloc.model.file import write_model
 from edgeloc.model.manifest import Manifest
 from edgeloc_train.commands.progress import showing_progress
 from edgeloc_train.commands.reading import reading_options
+from edgeloc_train.commands.unit import unit_option, with_unit
 from edgeloc_train.methods import TRAINERS
 from edgeloc_train.methods.options import Options
 from edgeloc_train.methods.published.cascade import LEARNERS
@@ -56,6 +57,7 @@ def _parse_pca(context: click.Context, option: click.Parameter, text: str) -> fl
     metavar="SCANS",
     help="Also learn from these scans, which need no labels. Repeatable, oldest first.",
 )
+@unit_option
 @click.option("--method", type=click.Choice(list(TRAINERS)), default="blend", show_default=True)
 @click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Seeds every random choice."
@@ -82,6 +84,7 @@ def command(
     surveys: tuple[Path, ...],
     output: Path,
     recent: tuple[Path, ...],
+    unit: str | None,
     method: str,
     seed: int,
     pca: float | None,
@@ -95,12 +98,17 @@ def command(
     _refuse_idle_options(options)
     if recent and reading.signal != "rssi":
         raise click.UsageError("--recent compares access points, so it needs --signal rssi")
-    manifest = train_files(surveys, reading, options, output, recent)
+    manifest = train_files(surveys, reading, options, output, recent, unit)
     print_card(manifest, output, as_json)
 
 
 def train_files(
-    surveys: Sequence[Path], reading: ReadOptions, options: Options, output: Path, recent: Sequence[Path] = ()
+    surveys: Sequence[Path],
+    reading: ReadOptions,
+    options: Options,
+    output: Path,
+    recent: Sequence[Path] = (),
+    unit: str | None = None,
 ) -> Manifest:
     _check_output(output)
     with showing_progress() as progress:
@@ -112,6 +120,7 @@ def train_files(
         warn(note)
     with showing_progress() as progress:
         model = train_prepared(prepared, update, options, progress)
+    model = with_unit(model, unit)
     write_model(model, output)
     return model.manifest
 
