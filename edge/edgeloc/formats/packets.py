@@ -1,0 +1,91 @@
+"""Packets as JSON: one object, a list of them, or a batch that names its receiver once."""
+
+from collections.abc import Iterator, Mapping
+from json import JSONDecodeError
+from typing import Any
+
+from edgeloc.errors import ScanError
+from edgeloc.formats.strict_json import decode
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.scan import MAX_ID_LENGTH, check_level, check_text, fold_keys, normalise_id, parse_time
+
+MAX_MESSAGE_BYTES = 256 * 2**10
+MAX_BATCH = 2048
+
+_EXAMPLE = '{"time": 1700000000.25, "receiver": "hall", "device": "cart-3", "rssi": -71}'
+
+
+def is_packets(value: Any) -> bool:
+    """Whether a JSON value is meant as a packet, a batch or a receiver's state, be it well formed or not."""
+    if isinstance(value, list) and value:
+        value = value[0]
+    if not isinstance(value, dict) or "readings" in value:
+        return False
+    keys = fold_keys(value)
+    if isinstance(keys.get("packets"), list):
+        return True
+    # In a bare map of levels, an access point may be called "receiver".
+    names_receiver = isinstance(keys.get("receiver"), str) or ("receiver" in keys and "rssi" in keys)
+    return names_receiver and not keys.keys() & {"readings", "bssid"}
+
+
+def parse_packet(value: Any) -> Packet | ReceiverState | None:
+    """One object. None if its level is a marker of "not heard"."""
+    if not isinstance(value, dict):
+        raise ScanError(f"a packet is an object such as {_EXAMPLE}")
+    if "rssi" not in value or "receiver" not in value or "device" not in value or "time" not in value:
+        value = fold_keys(value)
+    receiver = normalise_id(_name(value, "receiver"))
+    if "rssi" not in value and isinstance(value.get("online"), bool):
+        return ReceiverState(receiver, value["online"])
+    device = _name(value, "device")
+    if "rssi" not in value:
+        raise ScanError(f'the packet has no "rssi"; a packet looks like {_EXAMPLE}')
+    level = check_level(device, value["rssi"])
+    return None if level is None else Packet(parse_time(value.get("time")), receiver, device, level)
+
+
+def packet_objects(value: Any) -> list[Any]:
+    """The objects of a batch, with the batch's own fields as defaults. One packet is a batch of one."""
+    shared: dict[str, Any] = {}
+    if isinstance(value, dict) and isinstance(value.get("packets"), list):
+        shared = {key: field for key, field in value.items() if key != "packets"}
+        value = value["packets"]
+    if not isinstance(value, list):
+        return [value]
+    return [shared | each if isinstance(each, dict) else each for each in value] if shared else value
+
+
+def parse_packets(value: Any) -> Iterator[Packet | ReceiverState | ScanError]:
+    """Each packet of a JSON value, or an error in its place. A bad packet does not spoil its batch."""
+    for each in packet_objects(value):
+        try:
+            if item := parse_packet(each):
+                yield item
+        except ScanError as error:
+            yield error
+
+
+def parse_message(payload: bytes) -> list[Packet | ReceiverState | ScanError]:
+    """The packets of a message from the network. The caller counts the errors, and skips them."""
+    if len(payload) > MAX_MESSAGE_BYTES:
+        return [ScanError(f"the message has {len(payload):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}")]
+    try:
+        values = decode(payload.decode("utf-8-sig").strip())
+    except (UnicodeDecodeError, JSONDecodeError):
+        return [ScanError(f"the message is not JSON; a packet looks like {_EXAMPLE}")]
+    except ScanError as error:
+        return [error]
+    objects = [each for value in values for each in packet_objects(value)]
+    if len(objects) > MAX_BATCH:
+        return [ScanError(f"the batch has {len(objects):,} packets; the limit is {MAX_BATCH:,}")]
+    return list(parse_packets(objects))
+
+
+def _name(fields: Mapping[str, Any], key: str) -> str:
+    name = fields.get(key)
+    if name is None:
+        raise ScanError(f'the packet has no "{key}"; a packet looks like {_EXAMPLE}')
+    if type(name) not in (str, int) or not 0 < len(text := str(name).strip()) <= MAX_ID_LENGTH:
+        raise ScanError(f'"{key}" must be text of 1 to {MAX_ID_LENGTH} characters, not {name!r:.40}')
+    return check_text(text, key)

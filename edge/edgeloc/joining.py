@@ -1,0 +1,231 @@
+"""Joins packets into scans whose ids are the receivers. Training and the gateway both use this code."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from statistics import median
+
+from edgeloc.errors import ScanError
+from edgeloc.links import (
+    DOUBT_SECONDS,
+    LEAST_HOLD_SECONDS,
+    LONGEST_PAUSE_SECONDS,
+    WINDOW_SECONDS,
+    Activity,
+    Link,
+    Receiver,
+    Roster,
+)
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.scan import Scan
+
+STEP_SECONDS = 1.0
+MAX_TAGS = 1000
+MAX_RECEIVERS = 1000
+"""Besides those of the model, which always have room."""
+MAX_RECEIVERS_A_TAG = 64
+JUMP_SECONDS = 10.0
+"""A clock that goes back by more than this was set, or belongs to another recording."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReceiverStatus:
+    receiver: str
+    state: Activity
+    """``quiet`` is listening as far as can be told, with no tag in range. ``offline`` is missing data."""
+    last_heard: float | None
+    """The time of its last packet."""
+
+
+class _Tag:
+    __slots__ = ("first", "has_news", "links")
+
+    def __init__(self, time: float) -> None:
+        self.first = time
+        self.has_news = False
+        self.links: Roster[Link] = Roster(MAX_RECEIVERS_A_TAG)
+
+
+class Joiner:
+    """Takes packets as they come, and gives each tag a scan a second. One thread at a time may use it.
+
+    ``expected`` are the model's ids. One of them that has never spoken is offline.
+    """
+
+    def __init__(self, expected: Iterable[str] = ()) -> None:
+        self.dropped = 0
+        """The packets for which there was no room."""
+        self._tags: Roster[_Tag] = Roster(MAX_TAGS)
+        self._others: Roster[Receiver] = Roster(MAX_RECEIVERS)
+        self._expected: dict[str, Receiver] = {}
+        self._clock = self._next_step = -math.inf
+        self.expect(expected)
+
+    def expect(self, receivers: Iterable[str]) -> None:
+        """Name the ids of a new model. What is known of them is kept."""
+        known = self._all_receivers()
+        self._expected = {name: known.get(name) or Receiver() for name in receivers}
+        for name in self._expected.keys() & self._others.entries.keys():
+            self._others.remove(name)
+
+    def add(self, item: Packet | ReceiverState) -> None:
+        if isinstance(item, ReceiverState):
+            if receiver := self._receiver(item.receiver, self._clock):
+                receiver.said_online = item.online
+            return
+        time = item.time
+        if time is None:
+            raise ScanError('the packet has no time; give it one, such as "time": 1700000000.25')
+        if time > self._clock:
+            self._clock = time
+        receiver = self._receiver(item.receiver, time)
+        tag = receiver and self._tags.admit(item.device, time, _Tag)
+        link = tag and tag.links.admit(item.receiver, time, Link)
+        if not (receiver and tag and link):
+            self.dropped += 1
+            return
+        tag.has_news = True
+        link.add(time, item.rssi)
+        receiver.hear(link)
+
+    def due(self, now: float) -> list[Scan]:
+        """A scan of each tag whose packets are arriving, at the first call in each second of their clock."""
+        if now < self._clock - JUMP_SECONDS:
+            self._restart()
+        self._clock = max(now, self._clock)
+        if now < self._next_step:
+            return []
+        self._next_step = (now // STEP_SECONDS + 1) * STEP_SECONDS
+        return self._step(now, least_age=STEP_SECONDS)
+
+    def finish(self) -> list[Scan]:
+        """At the end of a recording: scans of the packets that are not yet used. Tags are forgotten."""
+        unused = {name for name, tag in self._tags.entries.items() if tag.has_news}
+        scans = [scan for scan in self._step(self._clock, least_age=0.0) if scan.device in unused]
+        self._restart()
+        return scans
+
+    def receivers(self, now: float) -> list[ReceiverStatus]:
+        return [
+            ReceiverStatus(name, receiver.activity(now), receiver.link.last if receiver.link else None)
+            for name, receiver in sorted(self._all_receivers().items())
+        ]
+
+    def _all_receivers(self) -> dict[str, Receiver]:
+        return self._others.entries | self._expected
+
+    def _receiver(self, name: str, time: float) -> Receiver | None:
+        return self._expected.get(name) or self._others.admit(name, time, lambda _: Receiver())
+
+    def _restart(self) -> None:
+        self._tags = Roster(MAX_TAGS)
+        self._clock = self._next_step = -math.inf
+        for receiver in self._all_receivers().values():
+            receiver.link = None
+
+    def _step(self, now: float, least_age: float) -> list[Scan]:
+        self._forget(now)
+        scans = []
+        if self._tags.entries:
+            receivers = self._all_receivers()
+            judged = self._expected or receivers
+            offline = frozenset(name for name, each in judged.items() if each.activity(now) == "offline")
+            gone = {name for name, each in receivers.items() if each.said_online is False}
+            for device, tag in self._tags.entries.items():
+                links = {
+                    name: link
+                    for name, link in tag.links.entries.items()
+                    if now - link.last <= link.hold and name not in gone
+                }
+                is_pausing = any(now - link.last < link.habit for link in links.values())
+                if links and now - tag.first >= least_age and (is_pausing or tag.has_news):
+                    tag.has_news = False
+                    missing = offline.union(_yet_to_report(judged, now - tag.first)).difference(links)
+                    readings = {name: link.level for name, link in links.items()}
+                    window = max(STEP_SECONDS, round(median(link.window for link in links.values()), 1))
+                    scans.append(Scan(readings, now, device, offline=missing, window=window))
+        return scans
+
+    def _forget(self, now: float) -> None:
+        for device, tag in list(self._tags.entries.items()):
+            for name, link in list(tag.links.entries.items()):
+                if now - link.last > max(link.hold, LONGEST_PAUSE_SECONDS):
+                    tag.links.remove(name)
+            if not tag.links.entries:
+                self._tags.remove(device)
+        if len(self._others.entries) == MAX_RECEIVERS:
+            for name, receiver in list(self._others.entries.items()):
+                if receiver.link is None or now - receiver.link.last > DOUBT_SECONDS:
+                    self._others.remove(name)
+
+
+def _yet_to_report(receivers: dict[str, Receiver], age: float) -> Iterator[str]:
+    """The receivers that have had no turn since a tag appeared ``age`` seconds ago."""
+    if age < LONGEST_PAUSE_SECONDS:
+        for name, receiver in receivers.items():
+            if age < (receiver.link.habit + WINDOW_SECONDS if receiver.link else LEAST_HOLD_SECONDS):
+                yield name
+
+
+class Replay:
+    """Joins a recording that lists packets as they arrived, whatever the receivers' clocks say.
+
+    The clock that is furthest ahead keeps the time, and other packets count as arriving at that time.
+    """
+
+    def __init__(self, expected: Iterable[str] = ()) -> None:
+        self.joiner = Joiner(expected)
+        self._clock = self._next_step = -math.inf
+        self._own_times: dict[str, float] = {}
+        """Each receiver's last time."""
+        self._stalled_since: dict[str, float] = {}
+        """Each receiver's first time since the clock last moved."""
+
+    def add(self, item: Packet | ReceiverState) -> list[Scan]:
+        """The scans that fell due before this item."""
+        scans = []
+        if isinstance(item, Packet) and item.time is not None:
+            time, name = item.time, item.receiver
+            went_back = time < self._own_times.get(name, time) - JUMP_SECONDS
+            has_stalled = (
+                time < self._clock and time > self._stalled_since.setdefault(name, time) + JUMP_SECONDS
+            )
+            if went_back or has_stalled:
+                scans = self.finish()
+            if len(self._own_times) > MAX_RECEIVERS:
+                self._own_times.clear()
+                self._stalled_since.clear()
+            self._own_times[name] = time
+            if time > self._clock:
+                scans += self._advance(time)
+            elif time < self._clock:
+                item = Packet(self._clock, name, item.device, item.rssi)
+        self.joiner.add(item)
+        return scans
+
+    def finish(self) -> list[Scan]:
+        self._clock = self._next_step = -math.inf
+        self._own_times.clear()
+        self._stalled_since.clear()
+        return self.joiner.finish()
+
+    def _advance(self, time: float) -> list[Scan]:
+        scans = []
+        while self._next_step < time:
+            # No scan falls due so long after the last packet, and a recording may skip years.
+            if self._next_step > self._clock + LONGEST_PAUSE_SECONDS or self._clock == -math.inf:
+                self._next_step = math.ceil(time / STEP_SECONDS) * STEP_SECONDS
+                break
+            scans += self.joiner.due(self._next_step)
+            self._next_step += STEP_SECONDS
+        self._clock = time
+        self._stalled_since.clear()
+        return scans
+
+
+def join(items: Iterable[Packet | ReceiverState], expected: Iterable[str] = ()) -> Iterator[Scan]:
+    """The scans of a recording, as a gateway would have made them."""
+    replay = Replay(expected)
+    for item in items:
+        yield from replay.add(item)
+    yield from replay.finish()

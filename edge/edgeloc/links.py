@@ -1,0 +1,140 @@
+"""What the joiner remembers of each receiver, and of each tag that it hears, within fixed bounds."""
+
+import math
+from array import array
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Generic, Literal, TypeVar
+
+WINDOW_SECONDS = 2.0
+"""Levels are averaged for this long. A receiver that reports less often is not smoothed at all."""
+MOST_PACKETS = 16
+"""More packets would add little to a mean, so a fast tag gets a shorter window."""
+LEAST_HOLD_SECONDS = 7.0
+"""Longer than ESPresense's 5 s between reports and Theengs's pause, which may come without warning."""
+LONGEST_BURST_SECONDS = 15.0
+LONGEST_PAUSE_SECONDS = 90.0
+"""OpenMQTTGateway scans for 10 s and pauses for 55. A longer gap is an absence, not a habit."""
+FADED_DBM = -80.0
+"""A tag that was last heard this faintly may simply have left the receiver's range."""
+WILL_SECONDS = 120.0
+"""By now the broker would have published the last will of a receiver that has one."""
+DOUBT_SECONDS = 900.0
+"""A receiver that has no last will is trusted to be listening for this long after its only tag faded."""
+
+_SAME_HABIT = 0.7
+_SPARE_SECONDS = 15.0
+_PAUSES_TO_A_WINDOW = 5
+
+Activity = Literal["online", "quiet", "offline"]
+Entry = TypeVar("Entry")
+
+
+class Link:
+    """One receiver's recent packets from one tag, and the pauses that it usually makes between them."""
+
+    __slots__ = ("_burst_start", "_habit_time", "_levels", "_times", "habit", "last")
+
+    def __init__(self, time: float) -> None:
+        self.last = self._burst_start = self._habit_time = time
+        self.habit = 0.0
+        """The seconds of its usual pause, or 0 if packets come steadily."""
+        self._times, self._levels = array("d"), array("d")
+
+    def add(self, time: float, level: float) -> None:
+        gap = time - self.last
+        if self.habit and self.last - self._habit_time > self.habit + LONGEST_BURST_SECONDS:
+            self.habit = 0.0
+        if gap > WINDOW_SECONDS:
+            is_habit = gap <= LONGEST_PAUSE_SECONDS and self.last - self._burst_start <= LONGEST_BURST_SECONDS
+            if is_habit and gap >= _SAME_HABIT * self.habit:
+                self.habit, self._habit_time = gap, time
+            self._burst_start = time
+        self.last = max(time, self.last)
+        self._times.append(self.last)
+        self._levels.append(level)
+        # A level that must last through a long pause is taken from the whole burst before it.
+        start = self.last - max(WINDOW_SECONDS, self.habit / _PAUSES_TO_A_WINDOW)
+        while self._times[0] <= start or len(self._times) > MOST_PACKETS:
+            del self._times[0], self._levels[0]
+
+    @property
+    def level(self) -> float:
+        return round(sum(self._levels) / len(self._levels), 1)
+
+    @property
+    def window(self) -> float:
+        """The seconds after which the level is made of new packets."""
+        is_full = len(self._times) == MOST_PACKETS
+        return max(self.habit, self.last - self._times[0] if is_full else WINDOW_SECONDS)
+
+    @property
+    def hold(self) -> float:
+        """The seconds for which the level stands without a new packet. One report may be lost."""
+        return max(LEAST_HOLD_SECONDS, self.habit + min(1.5 * self.habit, _SPARE_SECONDS))
+
+
+class Receiver:
+    """Tells a receiver that has stopped from one that has nothing to report."""
+
+    __slots__ = ("_other_tag_time", "link", "said_online")
+
+    def __init__(self) -> None:
+        self.said_online: bool | None = None
+        """None for a receiver that has never stated it, and so has no last will."""
+        self.link: Link | None = None
+        """The one on which it last heard a packet."""
+        self._other_tag_time = -math.inf
+
+    def hear(self, link: Link) -> None:
+        if self.link is not link and self.link is not None:
+            self._other_tag_time = self.link.last
+        self.link = link
+        if self.said_online is False:
+            self.said_online = True
+
+    def activity(self, now: float) -> Activity:
+        link = self.link
+        if self.said_online is False:
+            return "offline"
+        if link is None:
+            return "quiet" if self.said_online else "offline"
+        silence = now - link.last
+        # Its other tags were last heard a little earlier, and their levels must not lapse into silence first.
+        if silence <= link.hold - WINDOW_SECONDS:
+            return "online"
+        # Tags leave one at a time, and fade as they go.
+        was_cut_off = link.level > FADED_DBM or link.last - self._other_tag_time < link.window
+        if self.said_online:
+            return "offline" if was_cut_off and silence < WILL_SECONDS else "quiet"
+        return "offline" if was_cut_off or silence > DOUBT_SECONDS else "quiet"
+
+
+class Roster(Generic[Entry]):
+    """A table of bounded size. A flood of new names displaces only other new names."""
+
+    __slots__ = ("_limit", "_newcomers", "entries")
+
+    def __init__(self, limit: int) -> None:
+        self.entries: dict[str, Entry] = {}
+        self._limit = limit
+        self._newcomers: OrderedDict[str, float] = OrderedDict()
+
+    def admit(self, name: str, time: float, make: Callable[[float], Entry]) -> Entry | None:
+        """The name's entry, made if need be. None if the table is full of names that have stayed."""
+        entry = self.entries.get(name)
+        if entry is not None:
+            if time - self._newcomers.get(name, time) >= WINDOW_SECONDS:
+                del self._newcomers[name]
+            return entry
+        if len(self.entries) >= self._limit:
+            if not self._newcomers:
+                return None
+            self.remove(next(iter(self._newcomers)))
+        self._newcomers[name] = time
+        entry = self.entries[name] = make(time)
+        return entry
+
+    def remove(self, name: str) -> None:
+        del self.entries[name]
+        self._newcomers.pop(name, None)
