@@ -12,6 +12,8 @@ from edgeloc_train.training import train
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 os.environ.pop("EDGELOC_MODEL", None)
+# No test may reach this machine's own Bluetooth.
+os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=/nonexistent"
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import time
 from statistics import median
 
 from edgeloc.capture.repeats import Capture
-from edgeloc.capture.tools import Busy, NotPermitted, Reply, TimedOut, run
+from edgeloc.capture.tools import Busy, NoRadio, NothingHeard, NotPermitted, Reply, TimedOut, run
 from edgeloc.errors import ScanError
 from edgeloc.formats import iw
 from edgeloc.formats.sightings import gather
@@ -52,7 +52,7 @@ class Iw:
         ranked = sorted(("type managed" not in details, name) for name, details in found if name)
         if not ranked:
             said = f" (it says {reply.complaint!r})" if reply.complaint else ""
-            raise ScanError(
+            raise NoRadio(
                 f"iw finds no Wi-Fi interface{said}; plug in an adapter, or look for its driver in `dmesg`"
             )
         return [name for _, name in ranked]
@@ -70,7 +70,7 @@ class Iw:
         if iw.ABORTED.search(reply.output) or iw.ABORTED.search(reply.complaint):
             raise Busy(f"the scan on {interface} was aborted; wait until Wi-Fi has connected, and try again")
         if not reply.output.strip():
-            raise ScanError(
+            raise NothingHeard(
                 f"iw printed nothing, so {interface} heard no access point; "
                 "move into range of one, and check the antenna and the Wi-Fi country"
             )

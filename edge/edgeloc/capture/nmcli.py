@@ -7,7 +7,7 @@ empty it.
 import re
 
 from edgeloc.capture.repeats import Capture
-from edgeloc.capture.tools import Busy, NotPermitted, Reply, run
+from edgeloc.capture.tools import Busy, NothingHeard, NotPermitted, Reply, run
 from edgeloc.errors import ScanError
 from edgeloc.formats.nmcli import refuse_invented, sighting
 from edgeloc.formats.nmcli_terse import split_rows
@@ -31,7 +31,7 @@ class Nmcli:
         self._check_permission()
         capture = self._list(rescan="yes")
         if not capture.readings:
-            raise ScanError(
+            raise NothingHeard(
                 "nmcli printed nothing: there is no Wi-Fi device, the radio is off, or no access point is in "
                 "range; see `nmcli device`, and run `nmcli radio wifi on`"
             )

@@ -11,7 +11,9 @@ _SATURATED = -40
 
 def is_repeat(scan: Scan, previous: Scan | None) -> bool:
     """Whether a scan is a copy of the one before it. Hearing nothing twice is not a repeat."""
-    return previous is not None and bool(scan.readings) and scan.readings_hash() == previous.readings_hash()
+    if previous is None or scan.window is not None:
+        return False
+    return bool(scan.readings) and scan.readings_hash() == previous.readings_hash()
 
 
 @dataclass(frozen=True)

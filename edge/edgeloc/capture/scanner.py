@@ -7,7 +7,7 @@ import time
 from edgeloc.capture.iw import Iw
 from edgeloc.capture.nmcli import Nmcli
 from edgeloc.capture.repeats import CacheFilter, Capture
-from edgeloc.capture.tools import Busy, NotPermitted, find_tool
+from edgeloc.capture.tools import Busy, NoRadio, NotPermitted, find_tool
 from edgeloc.errors import ScanError
 from edgeloc.scan import Scan
 
@@ -52,13 +52,19 @@ class Scanner:
         readings = self.filter.fresh(capture)
         return None if readings is None else Scan(readings, round(time.time(), 3))
 
-    def moved(self) -> None:
+    def moved(self, is_walking: bool = False) -> None:
         """Call this when the device has moved, so that later polls leave out what was heard before."""
+        if is_walking:
+            # A walker soon leaves an access point behind, so a steady level is taken for the cache sooner.
+            self.filter.patience = 2
         # Only a scan shows which tool may be used.
         self._in_hand = self._capture() if self._tool is None else None
         if isinstance(self._tool, Nmcli):
             self._in_hand = None
             self.filter.restart(self._tool.cache().readings)
+
+    def close(self) -> None:
+        """Nothing runs between two Wi-Fi scans, so there is nothing to stop."""
 
     def _capture(self) -> Capture:
         for pause in RETRY_PAUSES:
@@ -84,7 +90,7 @@ class Scanner:
             else:
                 self._tool, self.refusal = tool, refusal
                 return capture
-        raise refusal or ScanError(NO_TOOL)
+        raise refusal or NoRadio(NO_TOOL)
 
     def _timed(self, tool: Iw | Nmcli) -> Capture:
         began = time.monotonic()

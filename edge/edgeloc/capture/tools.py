@@ -22,6 +22,14 @@ class TimedOut(ScanError):
     """The tool hung, and was stopped."""
 
 
+class NoRadio(ScanError):
+    """This machine has no such radio, or no program to scan with it."""
+
+
+class NothingHeard(ScanError):
+    """The scan worked, and listed no access point."""
+
+
 class NotPermitted(ScanError):
     """This user may not scan with this tool."""
 

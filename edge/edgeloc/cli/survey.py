@@ -1,18 +1,19 @@
 """``edgeloc survey``."""
 
 import sys
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from edgeloc.capture import Scanner
+from edgeloc.capture import Radios, ScanSource
 from edgeloc.cli import survey_mending as mending
 from edgeloc.cli import survey_modes as modes
 from edgeloc.cli.inputs import is_same_file
 from edgeloc.cli.options import json_option
 from edgeloc.cli.output import warn
-from edgeloc.cli.scan import interface_option
+from edgeloc.cli.radio_options import radio_options
 from edgeloc.cli.survey_interactive import Interview
 from edgeloc.errors import EdgelocError
 from edgeloc.formats.records import ScanLabels, parse_place
@@ -53,7 +54,7 @@ from edgeloc.surveying.visits import new_visit
 )
 @click.option("--rename", metavar="NEW", help="Give the room that --room names this new name.")
 @click.option("--merge", is_flag=True, help="Let --rename merge the room into one that has that name.")
-@interface_option
+@radio_options
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 86400, min_open=True),
@@ -77,7 +78,7 @@ def command(
     restore_drop: int | None,
     rename: str | None,
     merge: bool,
-    interface: str | None,
+    radios: Radios,
     timeout: float,
     as_json: bool,
     **labels: str | float | None,
@@ -136,15 +137,19 @@ def command(
             waypoints = parse_waypoints(walk)
         except EdgelocError as error:
             raise click.UsageError(str(error)) from error
-        modes.walk(logbook, Scanner(interface), place, waypoints, timeout, as_json)
+        modes.walk(logbook, _open(radios), place, waypoints, timeout, as_json)
     elif interactive or (not place and sys.stdin and sys.stdin.isatty()):
         if place.room is not None or place.x is not None:
             raise click.UsageError("--interactive asks for each room or point; leave out --room, --x and --y")
-        Interview(logbook, Scanner(interface), count, timeout, as_json).run(place)
+        Interview(logbook, _open(radios), count, timeout, as_json).run(place)
     elif place:
-        modes.at_place(logbook, Scanner(interface), place, new_visit(), count, timeout, as_json)
+        modes.at_place(logbook, _open(radios), place, new_visit(), count, timeout, as_json)
     else:
         raise click.UsageError("give a label (--room, --floor, --building, or --x and --y), or --interactive")
+
+
+def _open(radios: Radios) -> ScanSource:
+    return click.get_current_context().with_resource(closing(radios.open(warn)))
 
 
 def _refuse_together(options: list[str]) -> None:

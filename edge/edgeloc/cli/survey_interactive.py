@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import click
 
-from edgeloc.capture import Scanner
+from edgeloc.capture import ScanSource
 from edgeloc.cli.output import warn
 from edgeloc.cli.survey_mending import list_places, report_drop
 from edgeloc.cli.survey_modes import at_place
@@ -46,7 +46,7 @@ class Interview:
     """One run of questions, with what it has stored so far."""
 
     def __init__(
-        self, logbook: Logbook, scanner: Scanner, count: int | None, timeout: float, as_json: bool
+        self, logbook: Logbook, scanner: ScanSource, count: int | None, timeout: float, as_json: bool
     ) -> None:
         self._logbook, self._scanner = logbook, scanner
         self._count, self._timeout, self._as_json = count, timeout, as_json

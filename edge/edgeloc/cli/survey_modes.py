@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from edgeloc.capture import Scanner
+from edgeloc.capture import ScanSource
 from edgeloc.cli.inputs import read_each, report_errors
 from edgeloc.cli.output import warn
 from edgeloc.cli.survey_progress import Progress
@@ -22,7 +22,7 @@ from edgeloc.words import counted
 
 def at_place(
     logbook: Logbook,
-    scanner: Scanner,
+    scanner: ScanSource,
     place: ScanLabels,
     visit: str,
     count: int | None,
@@ -67,7 +67,7 @@ def _read_incoming(stream: BinaryIO, name: str) -> Iterator[Incoming | ScanError
 
 def walk(
     logbook: Logbook,
-    scanner: Scanner,
+    scanner: ScanSource,
     place: ScanLabels,
     waypoints: Sequence[Point],
     timeout: float,

@@ -4,21 +4,27 @@ import os
 import platform
 import struct
 import sys
+from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from edgeloc.capture import Scanner
+from edgeloc.capture import Radios, Scanner
+from edgeloc.capture.bluetooth.beacons import beacon_levels
+from edgeloc.capture.bluetooth.radio import BluetoothRadio
 from edgeloc.capture.iw import UNBLOCK
 from edgeloc.capture.scanner import NEEDS_LINUX, NO_TOOL
-from edgeloc.capture.tools import NotPermitted, find_tool, run
-from edgeloc.errors import ModelError, ScanError
+from edgeloc.capture.tools import NoRadio, NotPermitted, find_tool, run
+from edgeloc.errors import MissingExtraError, ModelError, ScanError
 from edgeloc.installation import advice_for_runtime
+from edgeloc.receiving.tags import Tags
 from edgeloc.scan import Scan
 from edgeloc.words import counted
 
 RFKILL = Path("/sys/class/rfkill")
+LISTENING_SECONDS = 5.0
+_ENOUGH_A_SECOND = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,15 @@ class Finding:
     """What was found and, unless all is well, what to do."""
 
 
-def examine(model_path: Path | None = None, interface: str | None = None) -> Iterator[Finding]:
+def examine(
+    model_path: Path | None = None, radios: Radios | None = None, tags: Tags | None = None
+) -> Iterator[Finding]:
+    radios = radios or Radios()
     yield _architecture()
     yield (runtime := _runtime())
-    scan = yield from _radio(interface)
+    scan = (yield from _wifi(radios.interface)) if radios.wifi else None
+    if beacons := (yield from _bluetooth(radios, tags or Tags())):
+        scan = Scan({**(scan.readings if scan else {}), **beacons}, beacons=frozenset(beacons))
     if runtime.status == "fail":
         yield Finding("model", "warn", "not checked, since that needs onnxruntime")
     else:
@@ -66,7 +77,7 @@ def _runtime() -> Finding:
     return Finding("runtime", "ok", f"onnxruntime {version}")
 
 
-def _radio(interface: str | None) -> Generator[Finding, None, Scan | None]:
+def _wifi(interface: str | None) -> Generator[Finding, None, Scan | None]:
     if sys.platform != "linux":
         yield Finding("scanner", "warn", NEEDS_LINUX)
         return None
@@ -90,6 +101,41 @@ def _radio(interface: str | None) -> Generator[Finding, None, Scan | None]:
         )
     yield Finding("scan", "ok", f"{scanner} heard {counted(len(scan.readings), 'access point')}")
     return scan
+
+
+def _bluetooth(radios: Radios, tags: Tags) -> Generator[Finding, None, dict[str, float]]:
+    """Gives the beacons' levels, if asked to use them. Unasked, it checks only a radio that is there."""
+    is_asked = radios.ble or bool(tags.names)
+    try:
+        with BluetoothRadio(radios.adapter) as radio:
+            heard = radio.listen(LISTENING_SECONDS)
+    except (ScanError, MissingExtraError) as error:
+        if is_asked or not isinstance(error, NoRadio | MissingExtraError):
+            yield Finding("bluetooth", "fail" if is_asked else "warn", str(error))
+        return {}
+    counts = Counter(one.address for one in heard)
+    yield Finding("bluetooth", "ok", f"{radio.adapter} heard {counted(len(counts), 'device')}")
+    total, fastest = len(heard) / LISTENING_SECONDS, max(counts.values(), default=0) / LISTENING_SECONDS
+    yield _rate("packets", fastest, f"{total:.1f} a second in all, and {fastest:.1f} from the fastest device")
+    by_name = Counter(map(tags.name_of, heard))
+    for name in sorted(tags.names & by_name.keys()):
+        rate = by_name[name] / LISTENING_SECONDS
+        yield _rate("tag", rate, f"{name}: {rate:.1f} packets a second")
+    if unheard := sorted(tags.names - by_name.keys()):
+        way = "bring it near, and compare its id with `edgeloc listen --find`"
+        yield Finding("tag", "warn", f"not heard: {', '.join(unheard)}; {way}")
+    return beacon_levels(heard) if radios.ble else {}
+
+
+def _rate(check: str, rate: float, found: str) -> Finding:
+    """A controller may drop repeated packets whatever BlueZ asks of it, and only counting them shows that."""
+    if rate >= _ENOUGH_A_SECOND:
+        return Finding(check, "ok", found)
+    way = (
+        "try again beside a tag that sends at least once a second. If few still arrive, "
+        "this adapter drops repeated packets: use another with --adapter, or an ESP32 as the receiver"
+    )
+    return Finding(check, "warn", f"{found}; {way}")
 
 
 def _rfkill() -> Finding:

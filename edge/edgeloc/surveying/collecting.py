@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from edgeloc.capture import Scanner, is_repeat
+from edgeloc.capture import ScanSource, is_repeat
 from edgeloc.errors import ScanError, SurveyError
 from edgeloc.formats.records import Record, ScanLabels
 from edgeloc.scan import Scan
@@ -49,9 +49,11 @@ def usual_count(place: ScanLabels) -> int:
     return AREA_COUNT if place.x is None else POINT_COUNT
 
 
-def new_scans(scanner: Scanner, logbook: Logbook, timeout: float) -> Iterator[Scan | None]:
+def new_scans(
+    scanner: ScanSource, logbook: Logbook, timeout: float, is_walking: bool = False
+) -> Iterator[Scan | None]:
     """Live scans without end, and None for each repeat. Gives up after ``timeout`` seconds of repeats."""
-    scanner.moved()
+    scanner.moved(is_walking)
     deadline = time.monotonic() + timeout
     while True:
         scan = scanner.poll()
@@ -66,7 +68,7 @@ def new_scans(scanner: Scanner, logbook: Logbook, timeout: float) -> Iterator[Sc
 
 
 def collect_live(
-    logbook: Logbook, scanner: Scanner, place: ScanLabels, visit: str, count: int, timeout: float
+    logbook: Logbook, scanner: ScanSource, place: ScanLabels, visit: str, count: int, timeout: float
 ) -> Iterator[Tally]:
     """Stores ``count`` scans, and yields the tally after each try."""
     tally = Tally()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from queue import SimpleQueue
 
-from edgeloc.capture import Scanner
+from edgeloc.capture import ScanSource
 from edgeloc.errors import SurveyError
 from edgeloc.formats.records import Record, ScanLabels
 from edgeloc.scan import Scan
@@ -75,13 +75,11 @@ class Walk:
 
 
 def follow(
-    walk: Walk, logbook: Logbook, scanner: Scanner, presses: SimpleQueue[float | None], timeout: float
+    walk: Walk, logbook: Logbook, scanner: ScanSource, presses: SimpleQueue[float | None], timeout: float
 ) -> Iterator[Tally]:
     """Scans until the last waypoint. ``presses`` brings the monotonic time of each Enter, then None."""
-    # A walker soon leaves an access point behind, so an unchanging level is taken for the cache sooner.
-    scanner.filter.patience = 2
     tally = Tally()
-    scans = new_scans(scanner, logbook, timeout)
+    scans = new_scans(scanner, logbook, timeout, is_walking=True)
     try:
         while not walk.is_over:
             scan = next(scans)

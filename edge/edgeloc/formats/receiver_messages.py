@@ -1,0 +1,55 @@
+"""What the formats of other makers' receivers share.
+
+A message may hold a key, so no error here repeats any part of one.
+"""
+
+import json
+from typing import Any
+
+from edgeloc.advertisement import NO_LEVEL, may_hold_key
+from edgeloc.errors import ScanError
+from edgeloc.packet import ReceiverState
+from edgeloc.scan import MAX_ID_LENGTH, normalise_id
+
+MAX_MESSAGE_BYTES = 8192
+
+
+def parse_receiver(level: str) -> str:
+    """From the level of a topic that names the receiver."""
+    if not level.strip() or len(level) > MAX_ID_LENGTH or may_hold_key(level):
+        raise ScanError(f"a receiver's name must be 1 to {MAX_ID_LENGTH} characters, and not like a key")
+    return normalise_id(level)
+
+
+def parse_state(receiver: str, payload: bytes) -> ReceiverState | None:
+    """None for any other word, such as the empty message that clears a retained one."""
+    online = {b"online": True, b"offline": False}.get(payload.strip().lower())
+    return None if online is None else ReceiverState(receiver, online)
+
+
+def parse_fields(payload: bytes) -> dict[str, Any]:
+    if len(payload) > MAX_MESSAGE_BYTES:
+        raise ScanError(f"the message is over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+    try:
+        # A device's name is whatever bytes it sent, and receivers pass it on unchecked.
+        fields = json.loads(payload.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise ScanError("the message is not a JSON object")
+    return fields
+
+
+def parse_level(fields: dict[str, Any]) -> float | None:
+    """None for a message that has no level, or a marker for "not available"."""
+    level = fields.get("rssi")
+    if level is None or level in (NO_LEVEL, -128, 0, 127):
+        return None
+    if type(level) not in (int, float) or not NO_LEVEL < level < 0:
+        raise ScanError(f'"rssi" must be a number of dBm, from {NO_LEVEL} to 0')
+    return float(level)
+
+
+def text_in(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    return value if isinstance(value, str) else ""

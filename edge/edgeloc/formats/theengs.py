@@ -1,0 +1,52 @@
+"""The MQTT messages of Theengs Gateway and OpenMQTTGateway. Only the topic names the receiver."""
+
+from typing import Any
+
+from edgeloc.advertisement import Advertisement, beacon_ids, is_static, parse_address, parse_id
+from edgeloc.errors import ScanError
+from edgeloc.formats.receiver_messages import parse_fields, parse_level, parse_receiver, parse_state, text_in
+from edgeloc.packet import ReceiverState
+
+NAME = "Theengs"
+TOPICS = ("home/+/BTtoMQTT/+", "home/+/LWT")
+
+_EDDYSTONE_SERVICE = ("0xfeaa", "feaa", "0000feaa-0000-1000-8000-00805f9b34fb")
+_RANDOM_ADDRESS = 1
+
+
+def parse(topic: str, payload: bytes) -> Advertisement | ReceiverState | None:
+    """None for a message that gives neither a level nor a receiver's state."""
+    match topic.split("/"):
+        case ["home", gateway, "LWT"]:
+            return parse_state(parse_receiver(gateway), payload)
+        case ["home", gateway, "BTtoMQTT", _] if payload:
+            return _advertisement(parse_receiver(gateway), parse_fields(payload))
+    return None
+
+
+def _advertisement(receiver: str, fields: dict[str, Any]) -> Advertisement | None:
+    if (level := parse_level(fields)) is None:
+        return None
+    address, ids = parse_address(fields.get("id")), _beacon_ids(fields)
+    if not (address or ids):
+        raise ScanError('"id" must be a Bluetooth address')
+    is_random = fields.get("mac_type") == _RANDOM_ADDRESS or fields.get("type") == "RMAC"
+    rotates = is_random and address is not None and not is_static(address)
+    return Advertisement(level, address, rotates, ids, text_in(fields, "name") or None, receiver)
+
+
+def _beacon_ids(fields: dict[str, Any]) -> tuple[str, ...]:
+    """An iBeacon comes decoded. The other kinds come as hex, as does an iBeacon if decoding is off."""
+    if decoded := parse_id(f"ibeacon:{fields.get('uuid')}-{fields.get('major')}-{fields.get('minor')}"):
+        return (decoded,)
+    data = _bytes_in(fields, "manufacturerdata")
+    is_eddystone = text_in(fields, "servicedatauuid").lower() in _EDDYSTONE_SERVICE
+    frame = _bytes_in(fields, "servicedata") if is_eddystone else b""
+    return beacon_ids({int.from_bytes(data[:2], "little"): data[2:]}, frame)
+
+
+def _bytes_in(fields: dict[str, Any], name: str) -> bytes:
+    try:
+        return bytes.fromhex(text_in(fields, name))
+    except ValueError:
+        return b""

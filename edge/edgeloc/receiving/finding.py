@@ -1,0 +1,63 @@
+"""Finds a tag's id: the device that is held against a receiver is the one that it hears best."""
+
+from collections import deque
+from dataclasses import dataclass
+from statistics import median
+
+from edgeloc.advertisement import ESPRESENSE_PREFIX, Advertisement, may_hold_key
+from edgeloc.receiving.tags import Tags
+
+MOST_SHOWN = 10
+_MOST_KEPT = 4096
+_LEVELS_KEPT = 32
+
+
+@dataclass(frozen=True)
+class Nearby:
+    """A device at the receiver that hears it best. No field holds a key or a rotating address."""
+
+    rssi: int
+    id: str | None
+    """What to write in the tag file. None for a device that only its key can identify."""
+    other_ids: tuple[str, ...]
+    label: str | None
+    name: str | None
+    """Its name in the tag file, if it has one."""
+    receiver: str | None
+
+
+class Finder:
+    """Holds what was heard, in memory alone."""
+
+    def __init__(self, tags: Tags) -> None:
+        self._tags = tags
+        self._heard: dict[tuple[object, str | None], tuple[Advertisement, deque[float]]] = {}
+
+    def add(self, heard: Advertisement) -> None:
+        key = (heard.address or heard.ids, heard.receiver)
+        if key in self._heard:
+            levels = self._heard[key][1]
+        elif len(self._heard) < _MOST_KEPT:
+            levels = deque(maxlen=_LEVELS_KEPT)
+        else:
+            return
+        levels.append(heard.rssi)
+        self._heard[key] = heard, levels
+
+    def nearest(self) -> list[Nearby]:
+        """The strongest first."""
+        best: dict[object, Nearby] = {}
+        ranked = sorted(self._heard.items(), key=lambda item: -median(item[1][1]))
+        for (device, _), (heard, levels) in ranked:
+            nearby = self._describe(heard, round(median(levels)))
+            best.setdefault(nearby.name or nearby.id or device, nearby)
+        return list(best.values())[:MOST_SHOWN]
+
+    def _describe(self, heard: Advertisement, rssi: int) -> Nearby:
+        address = [heard.address] if heard.address and not heard.rotates else []
+        ids = [one for one in dict.fromkeys((*address, *heard.ids)) if not may_hold_key(one)]
+        # Only ESPresense knows its aliases, so an id that every receiver knows is the better one.
+        ids.sort(key=lambda one: one.startswith(ESPRESENSE_PREFIX))
+        label = None if heard.label is None or may_hold_key(heard.label) else heard.label[:40]
+        name = self._tags.name_of(heard)
+        return Nearby(rssi, next(iter(ids), None), tuple(ids[1:]), label, name, heard.receiver)

@@ -1,0 +1,144 @@
+"""The tag file, which names the devices that may be located. Every other device is a passer-by.
+
+The file may hold keys, so no message here repeats any part of a line.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from uuid import UUID
+
+from edgeloc.advertisement import (
+    ESPRESENSE_PREFIX,
+    KEY_PREFIX,
+    Advertisement,
+    may_hold_key,
+    parse_address,
+    parse_id,
+)
+from edgeloc.errors import EdgelocError
+
+MAX_FILE_BYTES = 2**20
+MAX_NAME_LENGTH = 128
+
+_EXAMPLE = "write NAME = ID, such as cart-3 = c3:00:00:12:34:56"
+_KINDS = (
+    "an address such as c3:00:00:12:34:56, ibeacon:UUID-MAJOR-MINOR, altbeacon:UUID-MAJOR-MINOR, "
+    "eddystone:NAMESPACE-INSTANCE, espresense:ALIAS, or irk:KEY with 32 hex or 24 base64 characters"
+)
+_QUOTES = "\"'\u201c\u201d\u2018\u2019"
+
+
+class TagFileError(EdgelocError, ValueError):
+    """The tag file is missing or malformed."""
+
+
+class Tags:
+    """The named tags. Without arguments there are none."""
+
+    def __init__(self, names_by_id: Mapping[str, str] | None = None) -> None:
+        self._names = dict(names_by_id or {})
+        self.names = frozenset(self._names.values())
+        keys = {
+            bytes.fromhex(one.removeprefix(KEY_PREFIX)): name
+            for one, name in self._names.items()
+            if one.startswith(KEY_PREFIX)
+        }
+        self.has_keys = bool(keys)
+        self._resolve = None
+        if keys:
+            from edgeloc.capture.bluetooth.keys import resolver
+
+            self._resolve = resolver(keys)
+
+    def name_of(self, heard: Advertisement) -> str | None:
+        """None for a passer-by. The address decides first, since beacons leave the factory with one id."""
+        for one in (heard.address, *heard.ids):
+            if one in self._names:
+                return self._names[one]
+        return self._resolve(heard.address) if self._resolve and heard.address else None
+
+    def name_for(self, device: str) -> str | None:
+        """The name of a packet's device. A sender that gives an id in place of a name has not named it."""
+        if device in self.names:
+            return device
+        if one := parse_id(device):
+            return self.name_of(Advertisement(0, parse_address(one), ids=(one,)))
+        return None if may_hold_key(device) else device
+
+
+def read_tags(path: Path | None) -> Tags:
+    return Tags() if path is None else Tags(read_tag_file(path))
+
+
+def read_tag_file(path: Path) -> dict[str, str]:
+    """Each tag's name, by its id."""
+    if parse_id(str(path)) and not path.exists():
+        raise TagFileError(f"the tag file must be a file, not an id; in it, {_EXAMPLE}")
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise TagFileError(f"{path}: the file is over the limit of 1 MiB")
+        text = content.decode(json.detect_encoding(content))
+    except OSError as error:
+        shown = "the tag file" if may_hold_key(path.name) else path
+        raise TagFileError(f"{shown}: cannot read it: {error.strerror or error}") from None
+    except UnicodeDecodeError:
+        raise TagFileError(f"{path}: the text is not UTF-8; save it as UTF-8") from None
+    if names := parse_tags(text, str(path)):
+        return names
+    raise TagFileError(f"{path}: it names no tag; {_EXAMPLE}. `edgeloc listen --find` shows a tag's id")
+
+
+def parse_tags(text: str, source: str) -> dict[str, str]:
+    """Each tag's name by its id, from lines of ``NAME = ID``. A name may have several lines."""
+    names: dict[str, str] = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        line = line.strip().lstrip("\ufeff")
+        if not line or line.startswith("#"):
+            continue
+        try:
+            name, one = _parse_line(line)
+            if names.setdefault(one, name) != name:
+                raise TagFileError("an earlier line gives this id another name; keep one")
+        except TagFileError as error:
+            raise TagFileError(f"{source}, line {number}: {error}") from None
+    return names
+
+
+def _parse_line(line: str) -> tuple[str, str]:
+    name, equals, value = line.partition("=")
+    name, value = _unquoted(name), _unquoted(re.split(r"\s#", value)[0])
+    if not (equals and name and value.strip("=")):
+        raise TagFileError(_EXAMPLE)
+    if may_hold_key(name) or value.startswith("="):
+        raise TagFileError(f"the name looks like a key, and names are published; {_EXAMPLE}")
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise TagFileError(f"a name must be 1 to {MAX_NAME_LENGTH} printable characters")
+    return unicodedata.normalize("NFC", name), _parse_value(value)
+
+
+def _parse_value(value: str) -> str:
+    prefix, colon, alias = value.partition(":")
+    if prefix.lower() + colon == ESPRESENSE_PREFIX and alias.strip():
+        return parse_id(alias) or ESPRESENSE_PREFIX + alias.strip().lower()
+    if _is_uuid(value):
+        raise TagFileError("a UUID alone names no beacon; write ibeacon:UUID-MAJOR-MINOR")
+    if one := parse_id(value):
+        return one
+    raise TagFileError(f"after the = must come {_KINDS}")
+
+
+def _is_uuid(value: str) -> bool:
+    try:
+        return str(UUID(value)) == value.lower()
+    except ValueError:
+        return False
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    return text[1:-1].strip() if len(text) > 1 and text[0] in _QUOTES and text[-1] in _QUOTES else text
