@@ -9,8 +9,8 @@ import numpy as np
 from edgeloc.arrays import Ints, Mask
 from edgeloc.scan import Scan
 from edgeloc_train.survey import Survey
+from edgeloc_train.survey.tables import with_values
 from edgeloc_train.updating.draft import Draft
-from edgeloc_train.updating.matching import with_values
 from edgeloc_train.updating.recent import learn_from_recent
 from edgeloc_train.updating.visits import reconcile_visits
 

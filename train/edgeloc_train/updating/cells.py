@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import number
-from edgeloc_train.updating.matching import scan_of
+from edgeloc_train.survey.tables import scan_of
 
 _SCANS_PER_CELL = 32
 _MOST_CELLS = 600

@@ -14,8 +14,8 @@ from sklearn.utils.extmath import randomized_svd
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import number
+from edgeloc_train.survey.tables import with_values
 from edgeloc_train.updating.cells import Profile, hearing_floor
-from edgeloc_train.updating.matching import with_values
 
 _PAUSE_SECONDS = 3 * 3600
 _MOST_GUESSES = 5

@@ -11,9 +11,10 @@ import numpy as np
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import number
+from edgeloc_train.survey.tables import only
 from edgeloc_train.updating.changes import Change
 from edgeloc_train.updating.draft import Draft
-from edgeloc_train.updating.matching import Nearest, distances, only, side_by_side
+from edgeloc_train.updating.matching import Nearest, distances, side_by_side
 from edgeloc_train.updating.reconciling import Reconciled, reconcile
 
 _PROBES = 400

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from edgeloc.arrays import Floats, Ints, Mask
-from edgeloc.scan import WEAKEST_DBM
+from edgeloc.arrays import Floats, Ints
+from edgeloc_train.survey.tables import with_values
 
 _FAINTEST_DBM = -95.0
 _MISS_COST = 8.0
@@ -15,33 +15,6 @@ _MISS_COST = 8.0
 _GAIN_DOUBT = 3.0
 """A difference in gain is believed as if this many more shared readings had shown none."""
 _PAIRS = 2_000_000
-
-
-def only(readings: sparse.csr_array, access_points: Mask) -> sparse.csr_array:
-    """The same table without the other access points' readings."""
-    return keep_readings(readings, access_points[readings.indices])
-
-
-def keep_readings(readings: sparse.csr_array, kept: Mask) -> sparse.csr_array:
-    starts = np.r_[0, np.cumsum(kept)][readings.indptr]
-    return sparse.csr_array((readings.data[kept], readings.indices[kept], starts), readings.shape)
-
-
-def with_values(readings: sparse.csr_array, values: Floats | float) -> sparse.csr_array:
-    data = np.broadcast_to(values, readings.data.shape).astype(np.float32)
-    return sparse.csr_array((data, readings.indices, readings.indptr), readings.shape)
-
-
-def scan_of(readings: sparse.csr_array) -> Ints:
-    """For each reading, its scan."""
-    return np.repeat(np.arange(readings.shape[0]), np.diff(readings.indptr))
-
-
-def add_readings(readings: sparse.csr_array, rows: Ints, columns: Ints, levels: Floats) -> sparse.csr_array:
-    """The table with more readings, none of which it has. A sum of tables would lose a level of 0."""
-    rows, columns = np.r_[scan_of(readings), rows], np.r_[readings.indices, columns]
-    levels = np.r_[readings.data, np.rint(np.clip(levels, WEAKEST_DBM, 0))].astype(np.float32)
-    return sparse.csr_array((levels, (rows, columns)), readings.shape)
 
 
 def distances(scans: sparse.csr_array, others: sparse.csr_array) -> Iterator[tuple[slice, Floats]]:

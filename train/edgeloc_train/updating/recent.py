@@ -16,11 +16,11 @@ from edgeloc.scan import Scan
 from edgeloc.words import counted
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.areas import find_areas
+from edgeloc_train.survey.tables import add_readings, keep_readings, only, scan_of, with_values
 from edgeloc_train.updating.borrowing import Lender
 from edgeloc_train.updating.cells import Profile, choose_stand_ins, find_cells
 from edgeloc_train.updating.cliffs import find_carried
 from edgeloc_train.updating.draft import Draft
-from edgeloc_train.updating.matching import add_readings, keep_readings, only, scan_of, with_values
 from edgeloc_train.updating.stream import Placing, Stream, align, place, sample_stream, unlike_limit
 from edgeloc_train.updating.wording import Findings, describe_recent
 

@@ -11,10 +11,11 @@ from scipy import sparse
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc_train.survey import Survey
+from edgeloc_train.survey.tables import add_readings, keep_readings, only, scan_of
 from edgeloc_train.updating.cells import Profile, hearing_floor
 from edgeloc_train.updating.changes import Change, level_gaps
 from edgeloc_train.updating.draft import Draft
-from edgeloc_train.updating.matching import add_readings, distances, keep_readings, only, scan_of
+from edgeloc_train.updating.matching import distances
 from edgeloc_train.updating.twins import find_twins
 
 _THIN = 0.2

@@ -15,7 +15,8 @@ from edgeloc.site import Zone
 from edgeloc_train.readers.merge import merge
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import number
-from edgeloc_train.updating.matching import Nearest, distances, match, only, side_by_side, with_values
+from edgeloc_train.survey.tables import only, with_values
+from edgeloc_train.updating.matching import Nearest, distances, match, side_by_side
 
 _MOST_SCANS = 12_000
 _MOST_READINGS = 800_000

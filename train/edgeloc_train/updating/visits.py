@@ -3,12 +3,12 @@
 import numpy as np
 
 from edgeloc_train.survey import Survey
+from edgeloc_train.survey.tables import only
 from edgeloc_train.updating.cells import Profile, find_cells
 from edgeloc_train.updating.changes import find_changes
 from edgeloc_train.updating.checking import does_harm, is_worthwhile
 from edgeloc_train.updating.cliffs import find_carried, find_cliff
 from edgeloc_train.updating.draft import Draft
-from edgeloc_train.updating.matching import only
 from edgeloc_train.updating.reconciling import reconcile
 from edgeloc_train.updating.wording import describe_carried, describe_change
 
