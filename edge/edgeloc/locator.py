@@ -15,7 +15,7 @@ from edgeloc.model.familiarity import Familiarity, Format1Familiarity
 from edgeloc.model.file import Model, find_model, read_model
 from edgeloc.model.runtime import Graphs
 from edgeloc.model.validation import refusing_damage
-from edgeloc.scan import Scan, clean_readings
+from edgeloc.scan import KnownIds, Scan, clean_readings
 
 
 @dataclass(slots=True)
@@ -37,6 +37,7 @@ class Locator:
         self.manifest = model.manifest
         graphs = Graphs(model.graphs)
         self._index = {name: index for index, name in enumerate(self.manifest.access_points)}
+        self._ids = KnownIds(self._index)
         with refusing_damage():
             self.method = load_method(self.manifest, graphs)
         judge = Format1Familiarity if self.manifest.format_version == 1 else Familiarity
@@ -70,8 +71,9 @@ class Locator:
         """The scan with valid levels and normal ids."""
         if isinstance(scan, Scan):
             readings = clean_readings(scan.readings, self.manifest.signal)
-            return Scan(readings, scan.time, scan.device, scan.beacons, scan.offline, scan.window)
-        return Scan.from_json(scan, self.manifest.signal)
+            rest = (scan.time, scan.device, scan.beacons, scan.offline, scan.window, scan.spellings)
+            return self._ids.match(Scan(readings, *rest))
+        return self._ids.match(Scan.from_json(scan, self.manifest.signal))
 
     def hear(self, scan: Scan) -> Heard:
         """A checked scan in the model's terms."""

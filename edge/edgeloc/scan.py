@@ -1,14 +1,15 @@
 """A scan, and the rules for its ids, levels and time."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import chain
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
+from edgeloc.addresses import ADDRESS_LENGTH, address_in, names_bluetooth, shared_addresses, shortened
 from edgeloc.errors import ScanError
 
 Signal: TypeAlias = Literal["rssi", "csi"]
@@ -24,7 +25,10 @@ NO_ADDRESS = "00:00:00:00:00:00"
 AXES = (("x", "y"), ("longitude", "latitude"), ("lon", "lat"), ("lng", "lat"))
 """The pairs of keys under which a JSON object may give its coordinates."""
 
-_FIELDS = {"readings", "time", "device", "building", "floor", "room", "walk", "visit", *chain(*AXES)}
+ROOM_KEYS = ("room", "location", "label")
+
+_FIELDS = {"readings", "time", "timestamp", "device", "building", "floor", "walk", "visit"}
+_FIELDS |= {*ROOM_KEYS, *chain(*AXES)}
 """The keys of a JSON object that are not the ids of access points."""
 
 _MAC = re.compile(
@@ -48,6 +52,8 @@ class Scan:
     """The receivers that were not listening. Their lack of a reading is missing data, not silence."""
     window: float | None = None
     """For a scan just joined from packets, the seconds that they span. It never came from a cache."""
+    spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """For each address that stood inside a longer id, that id. A model may know it by either."""
 
     @classmethod
     def from_json(cls, record: object, signal: Signal = "rssi") -> "Scan":
@@ -59,8 +65,13 @@ class Scan:
             raise ScanError('a scan is an object such as {"readings": {"aa:bb:cc:dd:ee:ff": -57}}')
         fields, levels = split_fields(record, signal)
         if not fields or not (levels or "readings" in fields):
-            return cls(clean_readings(record, signal))
-        readings, device = fields.get("readings", levels), fields.get("device")
+            return cls(clean_readings(record, signal))._with_addresses()
+        return cls.from_fields({"readings": levels} | fields, signal)
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any], signal: Signal = "rssi") -> "Scan":
+        """Check and normalise the fields that ``split_fields`` found, with the levels under ``readings``."""
+        readings, device = fields["readings"], fields.get("device")
         if not isinstance(readings, Mapping):
             raise ScanError('"readings" must map ids to levels, such as {"aa:bb:cc:dd:ee:ff": -57}')
         if isinstance(device, bool) or not isinstance(device, str | int | None):
@@ -71,6 +82,20 @@ class Scan:
             None if device is None else check_text(str(device), "device"),
             _ids(fields, "beacons"),
             _ids(fields, "offline"),
+        )._with_addresses()
+
+    def _with_addresses(self) -> "Scan":
+        """The scan with each longer id shortened to the address inside it, unless two would become one."""
+        if not _has_longer_ids(self):
+            return self
+        shared = shared_addresses(self.readings)
+        short = {name: shortened(name, shared) for name in self.readings}
+        marked = {name for name in short if names_bluetooth(name) and address_in(name)}
+        return replace(
+            self,
+            readings={short[name]: level for name, level in self.readings.items()},
+            beacons=frozenset(short.get(name, name) for name in self.beacons | marked),
+            spellings={address: name for name, address in short.items() if address != name},
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -86,6 +111,46 @@ class Scan:
         return hash(frozenset(self.readings.items()))
 
 
+class KnownIds:
+    """A model's ids. Some may hold an address inside a longer id, and a scan may spell it another way."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = frozenset(names)
+        self._longer: dict[str, list[str]] = {}
+        for name in sorted(name for name in self._names if len(name) > ADDRESS_LENGTH):
+            if address := address_in(name):
+                self._longer.setdefault(address, []).append(name)
+
+    def match(self, scan: Scan) -> Scan:
+        """A checked scan with its ids spelt as the model spells them."""
+        if not self._longer and not _has_longer_ids(scan):
+            return scan
+        written = {scan.spellings.get(name, name) for name in scan.readings}
+        matches = {name: self._matches(name, scan, written) for name in scan.readings}
+        readings: dict[str, float] = {}
+        for name, level in scan.readings.items():
+            for known in matches[name]:
+                readings[known] = max(level, readings.get(known, level))
+        beacons = frozenset(known for name in scan.beacons for known in matches.get(name, [name]))
+        return replace(scan, readings=readings, beacons=beacons, spellings={})
+
+    def _matches(self, name: str, scan: Scan, written: set[str]) -> list[str]:
+        """The model's ids for one reading. They exclude any that another reading spells exactly."""
+        if (spelling := scan.spellings.get(name, name)) in self._names:
+            return [spelling]
+        address = address_in(name) or name
+        ids = [address] if address in self._names else self._longer.get(address, [])
+        # The address alone does not say which of its ids was heard, so it stands for all those of its radio.
+        same_radio = [known for known in ids if names_bluetooth(known) == (name in scan.beacons)]
+        return [known for known in same_radio or ids if known not in written] or [name]
+
+
+def _has_longer_ids(scan: Scan) -> bool:
+    """This runs in every ``locate``, so it has no loop in Python."""
+    names = scan.readings
+    return bool(names) and max(map(len, names)) > ADDRESS_LENGTH and any(map(address_in, names))
+
+
 def _ids(fields: Mapping[str, Any], name: str) -> frozenset[str]:
     """A list of ids beside ``readings``. Another program's field of that name, if no list, is ignored."""
     ids = fields.get(name)
@@ -99,26 +164,37 @@ def split_fields(
 ) -> tuple[dict[str, Any], Mapping[Any, Any]]:
     """Separate a JSON object's fields, such as its time, from the rest, which in a bare map are levels."""
     # Most scans given to `locate` hold only levels, so that case is recognised without a loop in Python.
-    if _FIELDS.isdisjoint(map(str.lower, map(str.strip, map(str, record)))):
+    if not any(map(_is_field, record)):
         return {}, record
-    named = {key: value for key, value in record.items() if str(key).strip().lower() in _FIELDS}
+    named = {key: value for key, value in record.items() if _is_field(key)}
     if "readings" in fold_keys(named):
         named |= {key: record[key] for key in ("beacons", "offline") if key in record}
     else:
-        named = {key: value for key, value in named.items() if not _is_level_named_visit(key, value, signal)}
+        named = {key: value for key, value in named.items() if not _is_level(_folded(key), value, signal)}
     return fold_keys(named), {key: value for key, value in record.items() if key not in named}
 
 
 def fold_keys(record: dict[str, Any]) -> dict[str, Any]:
-    """Add each key in lower case and without spaces around it. A key that is already spelt so wins."""
-    return {key.strip().lower(): value for key, value in record.items()} | record
+    """Add each key in lower case, without spaces or underscores around it. A key already spelt so wins."""
+    return {_folded(key): value for key, value in record.items()} | record
 
 
-def _is_level_named_visit(key: str, value: object, signal: Signal) -> bool:
-    """An access point or a feature may be called "visit", so a value that can be a level is one."""
-    return (
-        key.strip().lower() == "visit" and isinstance(value, int | float) and (signal == "csi" or value <= 0)
-    )
+def _folded(key: str) -> str:
+    return key.strip().strip("_").lower()
+
+
+@lru_cache(maxsize=16384)
+def _is_field(key: object) -> bool:
+    return isinstance(key, str) and _folded(key) in _FIELDS
+
+
+def _is_level(key: str, value: object, signal: Signal) -> bool:
+    """An access point or a feature may have the name of a lesser field, so its value decides."""
+    if not isinstance(value, int | float):
+        return False
+    if key == "visit":
+        return signal == "csi" or value <= 0
+    return key in ("location", "label", "timestamp") and value < 0
 
 
 @lru_cache(maxsize=16384)
@@ -165,27 +241,30 @@ def check_level(name: object, level: Any, signal: Signal = "rssi") -> float | No
     """The level as a number, or None for a marker of "not heard"."""
     is_number = isinstance(level, Real) and not isinstance(level, bool)
     if not is_number or not abs(level) < 1e30:
-        raise ScanError(f"the level of {name!r:.60} is {level!r:.40}; it must be a number, such as -57")
+        raise ScanError(f"{name!r:.60} holds {level!r:.40}, but a level must be a number, such as -57")
     value = float(level)
     if signal == "csi" or WEAKEST_DBM <= value <= 0:
         return value
-    if value in (100, 127) or value <= -200:
+    if value in (100, 127) or value < WEAKEST_DBM:
         return None
     raise ScanError(
-        f"the level of {name!r:.60} is {value:g}; it must be dBm, from {WEAKEST_DBM} to 0, not a percentage"
+        f"{name!r:.60} holds {value:g}, but a level must be dBm, from {WEAKEST_DBM} to 0, not a percentage"
     )
 
 
 def parse_time(value: object) -> float | None:
-    """Convert a number or ISO 8601 text to Unix seconds. A time without a zone is UTC on every machine."""
+    """Convert a Unix time or ISO 8601 text to seconds. A time without a zone is UTC on every machine."""
     if value is None:
         return None
-    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e11:
-        return float(value)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        # The unit is the largest, from seconds to nanoseconds, that gives a plausible date.
+        for unit in (1, 10**3, 10**6, 10**9):
+            if abs(value) < 1e11 * unit:
+                return value / unit
     if isinstance(value, str):
         text = value.strip().upper().removesuffix("UTC").rstrip()
-        if re.fullmatch(r"[0-9]{9,11}(\.[0-9]+)?", text):
-            return float(text)
+        if re.fullmatch(r"[0-9]{9,19}(\.[0-9]+)?", text):
+            return parse_time(float(text))
         try:
             # A date that starts with its year is unambiguous, so slashes and dots are accepted as well.
             moment = datetime.fromisoformat(re.sub(r"^(\d{4})[/.](\d\d)[/.]", r"\1-\2-", text))

@@ -38,7 +38,7 @@ def test_time_and_device_pass_through(locator, readings):
     assert (fix.time, fix.device) == (86400, "cart-3")
 
 
-@pytest.mark.parametrize("level", [math.nan, math.inf, "-57", None, True, 56, -170])
+@pytest.mark.parametrize("level", [math.nan, math.inf, "-57", None, True, 56])
 def test_a_bad_level_is_an_error(locator, site, level):
     with pytest.raises(ScanError, match=site.access_points[0]):
         locator.locate({site.access_points[0]: level})

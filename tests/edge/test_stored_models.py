@@ -32,7 +32,9 @@ def test_a_model_of_format_1_gives_its_recorded_answers(name):
 
 
 def test_a_model_of_format_1_gives_its_recorded_health():
-    locator, cases = Locator.load(FOLDER / "rooms.edgeloc"), recorded("rooms.health.jsonl")
+    # The recording calls each new router "new-" and the old one's address, which is now read as that address.
+    text = (FOLDER / "rooms.health.jsonl").read_text().replace('"new-02:', '"06:')
+    locator, cases = Locator.load(FOLDER / "rooms.edgeloc"), list(map(json.loads, text.splitlines()))
     assert [case["health"]["verdict"] for case in cases] == ["ok", "changed"]
     for case in cases:
         health = check_health(locator.manifest, map(locator.check, case["scans"])).to_json()

@@ -31,6 +31,9 @@ def test_spellings_of_an_address(name):
     [
         1700000000,
         "1700000000",
+        1700000000000,
+        "1700000000000",
+        1700000000000000000,
         "2023-11-14T22:13:20Z",
         "2023-11-14 23:13:20+01:00",
         "2023/11/14 22:13:20 UTC",
@@ -41,7 +44,7 @@ def test_spellings_of_a_time(time):
 
 
 def test_markers_and_repeated_ids():
-    text = '{"a": -70, "a": -50, "a": 100, "A": -60, "b": 100, "c": 127, "d": -200, "e": 0, "f": -150}'
+    text = '{"a": -70, "a": -50, "a": 100, "A": -60, "b": 100, "c": 127, "d": -151, "e": 0, "f": -150}'
     assert parse_scan(text).readings == {"a": -50, "e": 0, "f": -150}
 
 
@@ -59,7 +62,6 @@ def test_csi_levels_have_no_range_and_no_markers():
         ('{"a": null}', "must be a number"),
         ('{"a": false}', "must be a number"),
         ('{"a": 56}', "percentage"),
-        ('{"a": -151}', "dBm"),
         ('{"a": -50', "ends too soon"),
         ("{'a': -50}", "double quotes"),
         ("[1, 2]", "not a scan"),
