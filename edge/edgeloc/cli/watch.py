@@ -1,25 +1,46 @@
 """``edgeloc watch``."""
 
 import logging
+import os
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import click
 
-from edgeloc.capture import Scanner
 from edgeloc.cli.inputs import is_same_file, read_inputs, report_errors
 from edgeloc.cli.options import json_option
 from edgeloc.cli.output import print_fix, warn
 from edgeloc.cli.watch_options import watch_options
-from edgeloc.errors import ModelError
-from edgeloc.gateway.live import LiveRun
+from edgeloc.gateway.model_copies import state_folder
+from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.settings import Settings
-from edgeloc.gateway.station import Station
+from edgeloc.gateway.sinks.printer import Printer, Spool
+from edgeloc.gateway.wiring import open_station
+from edgeloc.model.file import find_model
 
 
 class _ToStandardError(logging.Handler):
+    def __init__(self, spool: Spool) -> None:
+        super().__init__()
+        self._spool = spool
+
     def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
+        self._spool.add(partial(warn, record.getMessage()))
+
+
+@contextmanager
+def gateway_log() -> Iterator[Spool]:
+    """Sends the gateway's log to standard error, so that a stalled reader of it holds nothing up."""
+    log, spool = logging.getLogger("edgeloc.gateway"), Spool()
+    log.handlers, log.propagate = [_ToStandardError(spool)], False
+    log.setLevel(logging.INFO)
+    try:
+        yield spool
+    finally:
+        log.handlers, log.propagate = [], True
+        spool.drain()
 
 
 @click.command()
@@ -40,26 +61,30 @@ def command(input_path: str | None, settings: Settings, as_json: bool) -> None:
         raise click.UsageError("--input replays a file and --tags serves live tags: use one of them")
     if input_path is not None and settings.keep_scans and is_same_file(input_path, settings.keep_scans):
         raise click.UsageError("--input is the file of --keep-scans; name another file to keep scans in")
-    log = logging.getLogger("edgeloc.gateway")
-    log.handlers, log.propagate = [_ToStandardError()], False
-    log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Where the output is all that a run is for, it waits for its reader and loses no line.
+    output = Spool() if settings.mqtt or (settings.keep_scans and input_path is None) else None
+    printer = Printer(lambda fix, degrees: print_fix(fix, as_json, degrees), output)
 
-    station = Station(settings, lambda fix, manifest: print_fix(fix, as_json, manifest.frame.degrees))
-    try:
-        if input_path is not None:
-            station.replay(report_errors(read_inputs([input_path], station.manifest.signal)))
-        else:
-            with suppress(KeyboardInterrupt):
-                _watch_live(station)
-    finally:
-        is_complete = station.close()
+    with gateway_log() as log:
+        # The replay of a file is an experiment on the model that was named, so no other may stand in.
+        state = state_folder() if input_path in (None, "-") else None
+        station = open_station(settings, WatchedModel(find_model(settings.model), state), [printer])
+        try:
+            if input_path is not None:
+                station.replay(report_errors(read_inputs([input_path], station.signal)))
+            else:
+                with suppress(KeyboardInterrupt):
+                    station.run()
+        finally:
+            is_complete = station.close()
+            if output and input_path is not None:
+                output.drain(patience=None)
+            elif output:
+                output.drain()
+    if input_path is None and (log.is_busy or (output and output.is_busy)):
+        os._exit(0)  # a normal exit would flush the stalled stream, and wait for ever
+    if output and output.error:
+        raise output.error
     if input_path is not None and not is_complete:
         raise click.exceptions.Exit(1)
-
-
-def _watch_live(station: Station) -> None:
-    settings = station.settings
-    if settings.radio and station.manifest.signal != "rssi":
-        raise ModelError("the model takes CSI, which a Wi-Fi scan lacks; use --input, or --tags --no-radio")
-    LiveRun(station, Scanner(settings.interface).poll if settings.radio else None).run()

@@ -1,1 +1,1 @@
-"""What ``edgeloc watch`` is made of: its settings, its sources of scans, its loop and its MQTT client."""
+"""Sources feed one station, which locates and tells its sinks. ``wiring.py`` has the tables of both."""

@@ -120,6 +120,12 @@ class Sample:
         self._thin_latest()
         return self._periods
 
+    def forget(self, device: str | None) -> None:
+        """Removes one device's scans, or with None all."""
+        for period in self._periods:
+            period.scans = [scan for scan in period.scans if device not in (None, scan.device)]
+        self._periods = [period for period in self._periods if period.scans]
+
     def _thin_latest(self) -> None:
         if self._periods:
             latest = self._periods[-1]

@@ -6,7 +6,7 @@ import re
 import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from edgeloc.errors import EdgelocError
@@ -14,7 +14,7 @@ from edgeloc.errors import EdgelocError
 PASSWORD_VARIABLE = "EDGELOC_MQTT_PASSWORD"
 MAX_NAME_LENGTH = 128
 SERVICE_SCANS = PurePosixPath("/var/lib/edgeloc-scans")
-"""The one folder in which the installed service may write."""
+"""The folder in which the installed service may keep scans."""
 
 _MAX_FILE_BYTES = 65535  # also the longest password that MQTT carries
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -39,38 +39,20 @@ class Broker:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Each field is an option of ``watch`` and a key of its config file. None of them is a secret."""
+@dataclass(frozen=True, kw_only=True)
+class BrokerSettings:
+    """How to reach a broker. A command that needs no model takes these alone."""
 
-    model: Path | None = None
     mqtt: str | None = None
     """The broker: ``mqtt://host[:port]``, or ``mqtts://host[:port]`` for TLS."""
     ca_file: Path | None = None
     """The authorities to trust for TLS, in place of the system's."""
     username: str | None = None
     password_file: Path | None = None
-    device: str | None = None
-    """The gateway's name. None stands for a name made from its hardware, on the gateway itself."""
-    interface: str | None = None
-    interval: float = 10.0
-    """Seconds between the starts of two scans. A scan takes the radio off its channel for about three."""
-    tags: bool = False
-    """Also locate the scans that tags publish."""
-    radio: bool = True
-    """Scan with the gateway's own radio."""
-    timeout: float = 60.0
-    """Seconds of silence after which a device is unknown."""
-    queue: int = 10_000
-    """How many fixes may wait for the broker."""
-    discovery: bool = True
-    """Announce devices to Home Assistant."""
-    keep_scans: Path | None = None
-    """The file in which to keep a sample of the scans, for ``health`` and ``train --recent``."""
 
     def __post_init__(self) -> None:
         broker = self.broker
-        for name in ("tags", "ca_file", "username", "password_file"):
+        for name in ("ca_file", "username", "password_file"):
             _require(broker or not getattr(self, name), f"{name} needs a broker: add --mqtt mqtt://HOST")
         _require(
             not self.ca_file or (broker and broker.tls),
@@ -80,21 +62,7 @@ class Settings:
             not self.password_file or (broker and broker.username),
             "password_file needs a user name: add --username",
         )
-        _require(self.radio or self.tags, "with no radio and no tags there is nothing to locate: add --tags")
-        _require(0 <= self.interval <= _DAY, f"interval must be from 0 to {_DAY} seconds")
-        _require(0 < self.timeout <= 7 * _DAY, f"timeout must be above 0 and at most {7 * _DAY} seconds")
-        _require(
-            not self.radio or self.interval < self.timeout,
-            f"with a timeout of {self.timeout:g} s the gateway would be unknown between its own scans: "
-            f"make --timeout a few times the --interval of {self.interval:g} s",
-        )
-        _require(1 <= self.queue <= 1_000_000, "queue must be from 1 to 1000000 fixes")
-        for name in ("device", "interface", "username"):
-            text = getattr(self, name)
-            _require(
-                text is None or (text.strip() and not _CONTROL.search(text) and len(text) <= MAX_NAME_LENGTH),
-                f"{name} must be 1 to {MAX_NAME_LENGTH} printable characters",
-            )
+        _require_name("username", self.username)
 
     @property
     def broker(self) -> Broker | None:
@@ -125,6 +93,51 @@ class Settings:
         )
         return password.encode()
 
+
+@dataclass(frozen=True)
+class Settings(BrokerSettings):
+    """Each field is an option of ``watch`` and a key of its config file. None of them is a secret."""
+
+    needs_source: ClassVar[bool] = True
+    """False in the settings of a program that brings sources of its own."""
+
+    model: Path | None = None
+    device: str | None = None
+    """The gateway's name. None stands for a name made from its hardware, on the gateway itself."""
+    interface: str | None = None
+    interval: float = 10.0
+    """Seconds between the starts of two scans. A scan takes the radio off its channel for about three."""
+    tags: bool = False
+    """Also locate the scans that tags publish."""
+    radio: bool = True
+    """Scan with the gateway's own radio."""
+    timeout: float = 60.0
+    """Seconds of silence after which a device is unknown."""
+    queue: int = 10_000
+    """How many fixes may wait for the broker."""
+    discovery: bool = True
+    """Announce devices to Home Assistant."""
+    keep_scans: Path | None = None
+    """The file in which to keep a sample of the scans, for ``health`` and ``train --recent``."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require(self.broker or not self.tags, "tags needs a broker: add --mqtt mqtt://HOST")
+        _require(
+            self.radio or self.tags or not self.needs_source,
+            "with no radio and no tags there is nothing to locate: add --tags",
+        )
+        _require(0 <= self.interval <= _DAY, f"interval must be from 0 to {_DAY} seconds")
+        _require(0 < self.timeout <= 7 * _DAY, f"timeout must be above 0 and at most {7 * _DAY} seconds")
+        _require(
+            not self.radio or self.interval < self.timeout,
+            f"with a timeout of {self.timeout:g} s the gateway would be unknown between its own scans: "
+            f"make --timeout a few times the --interval of {self.interval:g} s",
+        )
+        _require(1 <= self.queue <= 1_000_000, "queue must be from 1 to 1000000 fixes")
+        _require_name("device", self.device)
+        _require_name("interface", self.interface)
+
     def to_toml(self) -> str:
         """The text of a config file that gives these settings."""
         lines = ["# Settings for `edgeloc watch --config FILE`. `edgeloc watch --help` explains each."]
@@ -135,8 +148,15 @@ class Settings:
         return "\n".join(lines) + "\n"
 
 
+Kind = TypeVar("Kind", bound=BrokerSettings)
+
+
 def read_settings(path: Path, **overrides: Any) -> Settings:
     """A config file's settings, with some replaced. Its relative paths start at its own folder."""
+    return read_settings_as(Settings, path, overrides)
+
+
+def read_settings_as(kind: type[Kind], path: Path, overrides: dict[str, Any]) -> Kind:
     try:
         table = tomllib.loads(_read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -145,14 +165,14 @@ def read_settings(path: Path, **overrides: Any) -> Settings:
         ) from error
     try:
         written = {key.replace("-", "_"): value for key, value in table.items()}
-        values = {name: _typed(name, value, path.parent) for name, value in written.items()}
-        return Settings(**values | overrides)
+        values = {name: _typed(kind, name, value, path.parent) for name, value in written.items()}
+        return kind(**values | overrides)
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from error
 
 
-def _typed(name: str, value: object, folder: Path) -> Any:
-    defaults = {field.name: field.default for field in fields(Settings)}
+def _typed(kind: type[BrokerSettings], name: str, value: object, folder: Path) -> Any:
+    defaults = {field.name: field.default for field in fields(kind)}
     _require(name != "password", f"a config file holds no password: {_PASSWORD_HINT}")
     _require(name in defaults, f"there is no setting {name!r:.40}; the settings are {', '.join(defaults)}")
     match defaults[name]:
@@ -180,6 +200,13 @@ def _read_text(path: Path) -> str:
         raise SettingsError(f"{path}: cannot read it: {error.strerror or error}") from error
     except UnicodeDecodeError:
         raise SettingsError(f"{path}: the text is not UTF-8; save it as UTF-8") from None
+
+
+def _require_name(setting: str, text: str | None) -> None:
+    _require(
+        text is None or (text.strip() and not _CONTROL.search(text) and len(text) <= MAX_NAME_LENGTH),
+        f"{setting} must be 1 to {MAX_NAME_LENGTH} printable characters",
+    )
 
 
 def _require(condition: object, message: str) -> None:

@@ -1,120 +1,280 @@
-"""What a replay and a live run share: the model, the tracker, and where fixes go."""
+"""The station: it takes scans and packets from any thread, locates them in one, and tells its sinks."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
+from edgeloc.errors import EdgelocError, ModelError, ScanError
 from edgeloc.fix import Fix
-from edgeloc.gateway.inbox import Inbox
-from edgeloc.gateway.keeper import open_keeper
+from edgeloc.gateway.devices import SILENCE, Device, DeviceTable
+from edgeloc.gateway.inbox import Arrival, Inbox, Job
 from edgeloc.gateway.mqtt.identity import default_name
+from edgeloc.gateway.receiving import Reception
 from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.settings import Settings
-from edgeloc.model.file import find_model
+from edgeloc.gateway.sinks import Sink
+from edgeloc.joining import ReceiverStatus
 from edgeloc.model.manifest import Manifest
-from edgeloc.scan import Scan
-from edgeloc.tracking import Tracker
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.scan import Scan, Signal
+from edgeloc.tracking import MAX_DEVICES, Tracker
 
 if TYPE_CHECKING:
-    from edgeloc.gateway.mqtt.reporter import Reporter
+    from edgeloc.gateway.mqtt.connection import Connection
 
 _log = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+
+NO_MODEL = "there is no model yet"
 CHORE_SECONDS = 1.0
+_TICK_SECONDS = 0.1
 _DROP_REPORT_SECONDS = 10.0
+_READING_BYTES = 100
+_ONLY_REPEATS = "it only repeats its last scan, as from a cache"
+
+
+class BusyError(EdgelocError):
+    """The station dropped the work: its sender floods it, or the run has ended."""
 
 
 class Station:
-    """``show`` gets each fix, and the manifest of the model in use. Call ``close`` at the end."""
+    """Make one with ``wiring.open_station``. One thread calls ``run`` or ``replay``, and then ``close``."""
 
-    def __init__(self, settings: Settings, show: Callable[[Fix, Manifest], None]) -> None:
-        self.settings, self._show = settings, show
+    def __init__(self, settings: Settings, model: WatchedModel) -> None:
+        self.settings, self._model = settings, model
         self.name = settings.device or default_name()
-        self._model = WatchedModel(find_model(settings.model))
-        self.tracker = Tracker(self._model.locator)
+        self.sources: list[Callable[[Station], None]] = []
+        self.sinks: list[Sink] = []
+        self.mqtt: Connection | None = None
+        self.stopping = threading.Event()
+        """Set it to end ``run``. The sources' threads end on it too."""
+        self.devices = DeviceTable()
         self.inbox = Inbox()
-        self._keeper = open_keeper(settings.keep_scans) if settings.keep_scans else None
+        self._reception = Reception()
+        self._tracker: Tracker | None = None
         self._next_chores = self._next_drop_report = 0.0
-        self._reported_drops = (0, 0)
-        self._reporter: Reporter | None = None
-        if broker := settings.broker:
-            from edgeloc.gateway.mqtt import reporter  # only MQTT needs the extra
 
-            on_delivery = self.inbox.add_delivery if settings.tags else None
-            self._reporter = reporter.Reporter(settings, broker, self.name, self.manifest, on_delivery)
+    # Any thread may use these.
 
     @property
-    def manifest(self) -> Manifest:
-        return self._model.locator.manifest
+    def manifest(self) -> Manifest | None:
+        return self._model.locator.manifest if self._model.locator else None
 
-    def emit(self, fix: Fix) -> None:
-        if self._reporter:
-            self._reporter.publish(fix)
-        self._show(fix, self.manifest)
+    @property
+    def signal(self) -> Signal:
+        return manifest.signal if (manifest := self.manifest) else "rssi"
 
-    def emit_silence(self, device: str, reason: str) -> None:
-        self.tracker.forget(device)
-        fix = Fix("unknown", time=time.time(), device=device, reason=reason)
-        if self._reporter:
-            self._reporter.publish_silence(device, fix)
-        self._show(fix, self.manifest)
+    def receivers(self) -> list[ReceiverStatus]:
+        return self._reception.receivers()
 
-    def keep(self, scan: Scan) -> None:
-        """Offers a live scan to the sample. It gets the gateway's time, since many tags have no clock."""
-        if self._keeper:
-            self._keeper.add(replace(scan, time=round(time.time(), 3)), time.monotonic())
+    def submit(self, scan: Scan) -> Future[Fix]:
+        """The fix of a live scan, or a ScanError or BusyError. A scan with no device is the gateway's own."""
+        size = _READING_BYTES * len(scan.readings)
+        return self.call(lambda: self.locate(scan), scan.device or self.name, size)
+
+    def submit_packets(self, items: Iterable[Packet | ReceiverState]) -> None:
+        """Times them on arrival. Their tags' fixes go to the sinks."""
+        wall, steady = round(time.time(), 3), time.monotonic()
+        for item in items:
+            self.inbox.add_packet(Arrival(item, wall, steady))
+
+    def call(self, work: Callable[[], Result], sender: str = "", size: int = 0) -> Future[Result]:
+        """Runs ``work`` on the station's thread, in the sender's turn. ``size`` is the bytes it holds."""
+        future: Future[Result] = Future()
+
+        def run() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work())
+                except Exception as error:  # the caller gets it from the future
+                    future.set_exception(error)
+
+        def drop() -> None:
+            if future.set_running_or_notify_cancel():
+                future.set_exception(BusyError("the gateway cannot keep up, or is stopping; send less often"))
+
+        self.inbox.add(sender, Job(run, drop), size)
+        return future
+
+    # The rest belongs to the station's thread. Other threads reach it through `call`.
+
+    def run(self) -> None:
+        """Serves the sources until ``stopping`` is set, or an exception such as KeyboardInterrupt ends it."""
+        self.start()
+        while not self.stopping.is_set():
+            self.step(_TICK_SECONDS)
+
+    def start(self, live: bool = True) -> None:
+        for source in self.sources if live else ():
+            source(self)
+        self._use_model()
+        for sink in self.sinks:
+            sink.start(live)
+
+    def step(self, patience: float) -> None:
+        """Handles what is next, or waits up to ``patience`` seconds for something."""
+        arrivals, job = self.inbox.take(patience)
+        for arrival in arrivals:
+            item = self._reception.add(arrival)
+            for sink in self.sinks:
+                sink.on_packet(item)
+        if job:
+            job.run()
+        for scan in self._reception.due():
+            self.inbox.add(str(scan.device), Job(partial(self.locate_or_log, scan)))
+        timeout = self.settings.timeout
+        while device := self.devices.awaited_since(time.monotonic() - timeout):
+            self._declare_silent(device, f"{SILENCE} for {timeout:g} s")
+        self._do_chores()
 
     def replay(self, scans: Iterable[Scan]) -> None:
-        """Emits one fix for each scan. It never reads the clock for them, so a replay is repeatable."""
+        """Gives one fix for each scan. It never reads the clock for them, so a replay is repeatable."""
+        self.start(live=False)
         for scan in scans:
-            self.do_chores()
-            if self._reporter:
-                self._reporter.wait_for_room()
+            self._do_chores()
             if scan.device is None and self.settings.device:
                 scan = replace(scan, device=self.settings.device)
-            if self._keeper:
-                self._keeper.add_replayed(scan, time.monotonic())
-            self.emit(self.tracker.update(scan))
+            for sink in self.sinks:
+                sink.wait_for_room()
+                sink.on_scan(scan)
+            self._record(self._track(scan), scan.time, None)
 
-    def do_chores(self) -> None:
-        """Looks for a new model, saves the sample and logs what was dropped, each when it is due."""
+    def locate(self, scan: Scan) -> Fix:
+        """Answers a live scan. A repeat does not reset the timeout, since the device may have moved on."""
+        name, wall = scan.device or self.name, time.time()
+        scan, before = replace(scan, device=name), self.devices.get(name)
+        readings_hash = scan.readings_hash() if scan.readings and scan.window is None else None
+        if before and readings_hash is not None and readings_hash == before.readings_hash:
+            return self._repeat(before, scan)
+        # Sinks get the gateway's time, since many tags have no clock.
+        stamped = replace(scan, time=round(wall, 3))
+        for sink in self.sinks:
+            sink.on_scan(stamped)
+        fix = self._track_live(scan)
+        self._record(fix, wall, readings_hash)
+        return fix
+
+    def locate_or_log(self, scan: Scan) -> None:
+        try:
+            self.locate(scan)
+        except (ScanError, ModelError) as error:
+            _log.warning("skipped a scan of %.200s: %s", scan.device, error)
+
+    def expect(self, device: Device) -> None:
+        """Enters a device that has not scanned in this run. Unless it is silent, its timeout starts."""
+        if not self.devices.get(device.name) and len(self.devices) < MAX_DEVICES:
+            self.devices.put(device)
+            if not (device.fix.reason or "").startswith(SILENCE):
+                self.devices.start_timeout(device.name, time.monotonic())
+
+    def explain_silence(self, name: str, trouble: str) -> None:
+        if device := self.devices.get(name):
+            self.devices.put(replace(device, trouble=trouble))
+
+    def forget(self, name: str, reason: str = f"{SILENCE}: the device was removed") -> None:
+        """Takes a device out of the table, after declaring it silent if it was not."""
+        if (device := self.devices.get(name)) and self.devices.is_awaited(name):
+            self._declare_silent(device, reason)
+        self.devices.remove(name)
+
+    def reload_model(self) -> None:
+        """Switches to the model file now, rather than within a second. Raises ModelError if it is refused."""
+        self._model.load()
+        self._use_model()
+
+    def close(self) -> bool:
+        """False if a sink lost something."""
+        self.stopping.set()
+        self.inbox.close()
+        self._report_drops()
+        outcomes = [sink.close() for sink in self.sinks]
+        return all(outcomes)
+
+    def _repeat(self, device: Device, scan: Scan) -> Fix:
+        device = replace(device, trouble=device.trouble or _ONLY_REPEATS)
+        if not device.online:
+            reason = f"{SILENCE}: {device.trouble}"
+            return Fix("unknown", time=scan.time or time.time(), device=device.name, reason=reason)
+        self.devices.put(device := replace(device, fix=self._track_live(scan)))
+        for sink in self.sinks:
+            sink.on_fix(device)
+        return device.fix
+
+    def _track_live(self, scan: Scan) -> Fix:
+        if scan.time is not None and scan.window is None:
+            return self._track(scan)
+        # A Pi has no clock of its own, so the wall clock may jump by days once the network is up.
+        # A scan that was joined from live packets is already on the monotonic clock.
+        steady = time.monotonic() if scan.time is None else scan.time
+        return replace(self._track(replace(scan, time=steady)), time=time.time())
+
+    def _track(self, scan: Scan) -> Fix:
+        if self._tracker is None:
+            return Fix(
+                "unknown", heard=len(scan.readings), time=scan.time, device=scan.device, reason=NO_MODEL
+            )
+        return self._tracker.update(scan)
+
+    def _record(self, fix: Fix, seen: float | None, readings_hash: int | None) -> None:
+        name = fix.device or self.name
+        before = self.devices.get(name)
+        last_known = fix if fix.status == "ok" else before.last_known if before else None
+        device = Device(name, fix, last_known, seen, True, readings_hash)
+        self.devices.put(device)
+        self.devices.start_timeout(name, time.monotonic())
+        for sink in self.sinks:
+            if not (before and before.online):
+                sink.on_arrival(device)
+            sink.on_fix(device)
+        if len(self.devices) > MAX_DEVICES:
+            reason = f"{SILENCE} since {MAX_DEVICES:,} other devices scanned"
+            self.forget(self.devices.longest_silent().name, reason)
+
+    def _declare_silent(self, device: Device, reason: str) -> None:
+        if self._tracker:
+            self._tracker.forget(device.fix.device)
+        reason += f": {device.trouble}" if device.trouble else ""
+        fix = Fix("unknown", time=time.time(), device=device.name, reason=reason)
+        self.devices.put(device := replace(device, fix=fix, online=False))
+        self.devices.stop_timeout(device.name)
+        for sink in self.sinks:
+            sink.on_silence(device)
+
+    def _use_model(self) -> None:
+        if locator := self._model.locator:
+            # A new model may have another origin and other rooms, so no track carries over.
+            # The tracker has room to spare, so that the table alone decides who is forgotten.
+            self._tracker = Tracker(locator, max_devices=2 * MAX_DEVICES)
+            self._reception.expect(locator.manifest.access_points)
+            for sink in self.sinks:
+                sink.on_model(locator.manifest)
+
+    def _do_chores(self) -> None:
         now = time.monotonic()
         if now < self._next_chores:
             return
         self._next_chores = now + CHORE_SECONDS
         if self._model.refresh():
-            # The new model may have another origin and other rooms, so no track carries over.
-            self.tracker = Tracker(self._model.locator)
-            if self._reporter:
-                self._reporter.use_model(self.manifest)
-        if self._keeper:
-            self._keeper.save_if_due(now)
+            self._use_model()
+        for sink in self.sinks:
+            sink.tick()
         if now >= self._next_drop_report and self._report_drops():
             self._next_drop_report = now + _DROP_REPORT_SECONDS
 
-    def close(self) -> bool:
-        """False if a fix never reached the broker, or if the sample of scans could not be saved."""
-        is_saved = self._keeper.save() if self._keeper else not self.settings.keep_scans
-        lost = self._reporter.close() if self._reporter else 0
-        self._report_drops()
-        if lost:
-            _log.warning("%d fixes of this run never reached the broker", lost)
-        return is_saved and not lost
-
     def _report_drops(self) -> bool:
-        fixes, scans = self._reporter.dropped if self._reporter else 0, self.inbox.dropped
-        old_fixes, old_scans = self._reported_drops
-        self._reported_drops = (fixes, scans)
-        if fixes > old_fixes:
+        if dropped := self.inbox.take_drops():
             _log.warning(
-                "dropped the %d oldest fixes (%d so far): only %d may wait for the broker; see --queue",
-                *(fixes - old_fixes, fixes, self.settings.queue),
+                "dropped %d scans or packets, %d of them from %.200s: it sends too fast for this gateway",
+                *(dropped.total(), *reversed(dropped.most_common(1)[0])),
             )
-        if scans > old_scans:
+        if unjoined := self._reception.take_drops():
             _log.warning(
-                "dropped %d scans (%d so far): tags send faster than this gateway locates",
-                *(scans - old_scans, scans),
+                "dropped %d packets: there are more tags or receivers than a gateway holds", unjoined
             )
-        return fixes > old_fixes or scans > old_scans
+        return bool(dropped or unjoined)

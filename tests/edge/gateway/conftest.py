@@ -10,10 +10,19 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from edgeloc.gateway import receiving, station
+from edgeloc.gateway.mqtt.messages import Delivery
+from edgeloc.gateway.reloading import WatchedModel
+from edgeloc.gateway.settings import Settings
+from edgeloc.gateway.sinks import Sink, keeper
+from edgeloc.gateway.sources.radio import Radio
+from edgeloc.gateway.sources.tags import queue_delivery
+from edgeloc.gateway.wiring import open_station
 from edgeloc.model.file import write_model
 
 
@@ -112,6 +121,58 @@ class Watch:
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
         return self.finish()
+
+
+@pytest.fixture(autouse=True)
+def state(tmp_path_factory, monkeypatch):
+    """The folder for copies of models."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("EDGELOC_STATE", str(folder))
+    return folder
+
+
+class Recorder(Sink):
+    def __init__(self):
+        self.fixes, self.scans, self.packets = [], [], []
+        self.on_scan, self.on_packet = self.scans.append, self.packets.append
+        self.on_fix = self.on_silence = lambda device: self.fixes.append(device.fix)
+
+
+@pytest.fixture
+def stepped(model_path, monkeypatch):
+    """Starts a live station that is stepped by hand, with clocks of the test's own."""
+    clocks = SimpleNamespace(steady=0.0, wall=1.7e9)
+    for module in (station, receiving, keeper):
+        monkeypatch.setattr(
+            module, "time", SimpleNamespace(monotonic=lambda: clocks.steady, time=lambda: clocks.wall)
+        )
+
+    def start(model=None, **settings):
+        clocks.steady, seen = 0.0, Recorder()
+        own = open_station(Settings(device="own", **settings), model or WatchedModel(model_path), [seen])
+        own.sources.clear()
+        own.start()
+        radio = Radio(own) if own.settings.interface else None
+
+        def step(seconds, *scans):
+            """A scan with a device is a tag's. Any other is the radio's, and None is its cache."""
+            clocks.steady += seconds
+            before = len(seen.fixes)
+            for scan in scans:
+                if scan and scan.device:
+                    payload = json.dumps(scan.to_json()).encode()
+                    queue_delivery(own, Delivery(f"edgeloc/{scan.device}/scan", payload, False))
+                else:
+                    radio.handle(scan)
+            for _ in scans or [None]:
+                own.step(0)
+            return [(fix.device, fix.status) for fix in seen.fixes[before:]]
+
+        return SimpleNamespace(
+            station=own, step=step, close=own.close, seen=seen, fixes=seen.fixes, clocks=clocks
+        )
+
+    return start
 
 
 @pytest.fixture

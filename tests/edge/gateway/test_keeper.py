@@ -4,18 +4,15 @@ import errno
 import json
 import os
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 from edgeloc import Scan
 from edgeloc.cli import main
-from edgeloc.gateway import keeper, live, station
-from edgeloc.gateway.inbox import Delivery, Poll
-from edgeloc.gateway.keeper import Keeper, read_sample
 from edgeloc.gateway.sample import DAY
-from edgeloc.gateway.settings import Settings
+from edgeloc.gateway.sinks import keeper
+from edgeloc.gateway.sinks.keeper import Keeper, read_sample
 
 
 @pytest.fixture
@@ -44,33 +41,8 @@ def replay(model_path, path):
 
 
 @pytest.fixture
-def gateway(model_path, path, monkeypatch):
-    """Starts a live run that is stepped by hand, with clocks of the test's own."""
-    clocks = SimpleNamespace(steady=0.0, wall=1.7e9)
-    for module in (live, station, keeper):
-        monkeypatch.setattr(
-            module, "time", SimpleNamespace(monotonic=lambda: clocks.steady, time=lambda: clocks.wall)
-        )
-
-    def start():
-        clocks.steady, fixes = 0.0, []
-        own = station.Station(
-            Settings(model_path, device="own", keep_scans=path), lambda fix, _: fixes.append(fix)
-        )
-        run = live.LiveRun(own, None)
-
-        def step(seconds, scan):
-            clocks.steady += seconds
-            if scan and scan.device:
-                payload = json.dumps(scan.to_json()).encode()
-                own.inbox.add_delivery(Delivery(f"edgeloc/{scan.device}/scan", payload, False))
-            else:
-                own.inbox.add_poll(Poll(scan))
-            run.step(0)
-
-        return SimpleNamespace(step=step, close=own.close, fixes=fixes, clocks=clocks)
-
-    return start
+def gateway(stepped, path):
+    return lambda: stepped(keep_scans=path, interface="wlan0")
 
 
 def test_sigterm_saves_a_private_sample_that_health_reads(watch, radio, eventually, path, model_path):
@@ -189,3 +161,11 @@ def test_the_sample_is_not_replayed_into_itself(model_path, path):
     path.write_bytes(SAMPLE_LINE)
     arguments = ["watch", "--model", model_path, "--input", path, "--keep-scans", path]
     assert CliRunner().invoke(main, list(map(str, arguments))).exit_code == 2
+
+
+def test_a_device_can_be_erased_from_the_file(path):
+    kept = Keeper(path, [], 0)
+    for n, device in enumerate("abab"):
+        kept.add(replace(numbered(n), device=device), n * DAY)
+    assert kept.forget("a") and [record["device"] for record in stored(path)] == ["b", "b"]
+    assert kept.forget(None) and read_sample(path) == []

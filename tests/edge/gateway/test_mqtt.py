@@ -41,8 +41,12 @@ def test_two_gateways_from_one_kit(watch, broker, listen, radio, eventually, tmp
     eventually(lambda: min(len(listener.fixes(one)), len(listener.fixes(two))) >= 5)
     assert all("lost" not in run.log() for run in runs)
     assert listener.availability(one) == listener.availability(two) == "online"
-    extras = {"model_id": model.manifest.model_id, "gateway": one}
-    assert listener.fixes(one)[0] == runs[0].fixes()[0] | extras
+    first = eventually(runs[0].fixes)[0]
+    place = {
+        key: first[key] for key in ("building", "floor", "room", "x", "y", "radius", "confidence", "time")
+    }
+    extras = {"model_id": model.manifest.model_id, "gateway": one, "last_known": place}
+    assert listener.fixes(one)[0] == first | extras | {"last_seen": pytest.approx(first["time"], abs=60)}
     assert listener.on("homeassistant/sensor/edgeloc_gateway-aaaa0001/room/config")
 
     runs[0].process.kill()

@@ -1,43 +1,73 @@
-from edgeloc.gateway.inbox import MAX_WAITING_BYTES, Delivery, Inbox
-from edgeloc.gateway.mqtt.outbox import MAX_IN_FLIGHT, Message, Outbox
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgeloc.gateway.fair_queue import FairQueue
+from edgeloc.gateway.inbox import MAX_PACKETS_OF_A_RECEIVER, MAX_WAITING_BYTES, Arrival, Inbox, Job
+from edgeloc.gateway.mqtt.messages import Message
+from edgeloc.gateway.mqtt.outbox import Outbox
+from edgeloc.packet import Packet, ReceiverState
 
 
-def outbox_with(count, bound):
-    outbox = Outbox(bound, lambda device, online: [Message(device, str(online))])
-    for number in range(count):
-        outbox.add_fix(Message("fix", str(number), is_fix=True))
-    return outbox
+def payloads(outbox):
+    return [parcel.message.payload for parcel in iter(outbox.take, None)]
 
 
-def payloads(outbox, takes):
-    return [message.payload for _ in range(takes) for message in outbox.take()]
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 9)), min_size=1, max_size=300))
+def test_the_fair_queue_always_knows_its_largest_sender(steps):
+    queue, sizes = FairQueue(), Counter()
+    for sender, size in steps * 5:
+        if size:
+            queue.add(sender, (sender, size), size)
+            sizes[sender] += size
+        elif queue:
+            sizes.subtract(dict([queue.take()]))
+        assert queue.size == sizes.total()
+        assert not queue or sizes[queue.largest()] == max(sizes.values())
 
 
 def test_a_full_outbox_drops_the_oldest_fixes_and_no_notice():
-    outbox = outbox_with(5, bound=2)
-    outbox.add_notice("tag", True)
-    outbox.add_notice("tag", False)
-    outbox.set_connected(True)
-    assert payloads(outbox, 3) == ["False", "3", "4"]
+    outbox = Outbox(2)
+    for number in range(5):
+        outbox.add(Message("fix", str(number)))
+    outbox.add_notice("tag", lambda: [Message("tag", "online")])
+    outbox.add_notice("tag", lambda: [Message("tag", "offline")])
+    assert payloads(outbox) == ["offline", "3", "4"]
     assert outbox.dropped == 3
 
 
-def test_what_was_not_acknowledged_is_sent_again_first():
-    outbox = outbox_with(MAX_IN_FLIGHT + 1, bound=1000)
-    outbox.set_connected(True)
-    payloads(outbox, MAX_IN_FLIGHT)
-    outbox.acknowledge()
-    outbox.set_connected(False)
-    assert outbox.take() == []
-    assert outbox.waiting_fixes() == MAX_IN_FLIGHT
-    outbox.set_connected(True)
-    assert payloads(outbox, 2) == [str(number) for number in range(1, MAX_IN_FLIGHT + 1)]
-
-
-def test_a_flood_from_tags_is_bounded_and_counted():
-    inbox, payload = Inbox(), bytes(2**20)
+def test_a_full_outbox_keeps_the_last_word_on_every_device():
+    outbox = Outbox(2)
+    for device in "abc":
+        for status in ("ok", "unknown"):
+            outbox.add(Message(device, f"{device} {status}"))
     for number in range(100):
-        inbox.add_delivery(Delivery(str(number), payload, False))
-    kept = [int(delivery.topic) for delivery in iter(lambda: inbox.take(0), None)]
-    assert kept == list(range(inbox.dropped, 100))
-    assert 0 < len(kept) * len(payload) <= MAX_WAITING_BYTES
+        outbox.add(Message("loud", str(number)))
+    assert payloads(outbox) == ["a unknown", "b unknown", "c unknown", "99"]
+
+
+def test_what_was_not_acknowledged_is_sent_again_first():
+    outbox = Outbox(10)
+    for number in range(4):
+        outbox.add(Message("fix", str(number)))
+    outbox.put_back([outbox.take(), outbox.take(), outbox.take()][1:])
+    assert outbox.waiting == 3 and payloads(outbox) == ["1", "2", "3"]
+
+
+def test_a_flood_under_many_names_is_bounded_and_counted():
+    inbox = Inbox()
+    for number in range(3000):
+        inbox.add(str(number), Job(print), 2**20)
+    kept = list(iter(lambda: inbox.take(0)[1], None))
+    dropped = inbox.take_drops()
+    assert 0 < len(kept) * 2**20 <= MAX_WAITING_BYTES
+    assert dropped.total() == 3000 - len(kept) and len(dropped) <= 1001
+
+
+def test_a_flooding_receiver_loses_only_its_own_packets():
+    inbox, last = Inbox(), [Packet(None, "quiet", "tag", -60), ReceiverState("loud", False)]
+    for item in [Packet(None, "loud", "tag", -60)] * (MAX_PACKETS_OF_A_RECEIVER + 7) + last:
+        inbox.add_packet(Arrival(item, 0, 0))
+    kept = [arrival.item for batch in iter(lambda: inbox.take(0)[0], []) for arrival in batch]
+    assert kept[-2:] == last and inbox.take_drops() == {"loud": 7}

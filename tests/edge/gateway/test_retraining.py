@@ -6,8 +6,8 @@ import numpy as np
 
 from edgeloc import Locator
 from edgeloc.formats import read_scans
-from edgeloc.gateway.keeper import Keeper, read_sample
 from edgeloc.gateway.sample import DAY
+from edgeloc.gateway.sinks.keeper import Keeper, read_sample
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.training import train
 

@@ -17,14 +17,11 @@ def parse(*arguments):
 
 def test_every_setting_survives_a_config_file(tmp_path):
     settings = Settings(
-        *(
-            tmp_path / "m.edgeloc",
-            "mqtts://broker.example",
-            tmp_path / "ca.pem",
-            'a"b\\c',
-            tmp_path / "secret",
-        ),
-        *("Küche\xa0🛒", "wlan1", 2.5, True, False, 1e-5, 7, False),
+        *(tmp_path / "m.edgeloc", "Küche\xa0🛒", "wlan1", 2.5, True, False, 1e-5, 7, False),
+        mqtt="mqtts://broker.example",
+        ca_file=tmp_path / "ca.pem",
+        username='a"b\\c',
+        password_file=tmp_path / "secret",
     )
     (tmp_path / "watch.toml").write_text(settings.to_toml(), "utf-8")
     assert read_settings(tmp_path / "watch.toml") == settings

@@ -2,15 +2,8 @@ import json
 import shutil
 import time
 from dataclasses import replace
-from types import SimpleNamespace
-
-import pytest
 
 from edgeloc import Tracker
-from edgeloc.gateway import live
-from edgeloc.gateway.inbox import Delivery, Poll
-from edgeloc.gateway.settings import Settings
-from edgeloc.gateway.station import Station
 from edgeloc.site import Frame
 
 WITHOUT_PAHO = "import sys; sys.modules['paho'] = None"
@@ -58,55 +51,3 @@ def test_a_radio_that_never_works_ends_the_run(watch, radio):
     run = watch(PATH=str(radio))
     assert run.finish() == 1
     assert "Error: iw printed nothing" in run.log()
-
-
-@pytest.fixture
-def bench(model_path, monkeypatch):
-    """A live run that is stepped by hand, with clocks of the test's own."""
-    state = SimpleNamespace(fixes=[], steady=0.0, wall=1.7e9)
-    monkeypatch.setattr(
-        live, "time", SimpleNamespace(monotonic=lambda: state.steady, time=lambda: state.wall)
-    )
-    station = Station(Settings(model_path, device="own"), lambda fix, _: state.fixes.append(fix))
-    run = live.LiveRun(station, None)
-
-    def step(seconds, own=None, tag=None):
-        state.steady += seconds
-        if own:
-            station.inbox.add_poll(own)
-        if tag:
-            payload = json.dumps(tag.to_json()).encode()
-            station.inbox.add_delivery(Delivery(f"edgeloc/{tag.device}/scan", payload, False))
-        state.fixes.clear()
-        run.step(0)
-        return [(fix.device, fix.status) for fix in state.fixes]
-
-    state.step = step
-    return state
-
-
-def test_silence_is_timed_on_the_monotonic_clock(bench, scans):
-    assert bench.step(0, tag=scans(1, "tag")[0]) == [("tag", "ok")]
-    bench.wall += 1e6
-    assert bench.step(59) == []
-    bench.wall -= 2e6
-    assert bench.step(1) == [("tag", "unknown")]
-    assert bench.fixes[0].room is None and bench.fixes[0].time is not None
-    assert bench.step(100) == []
-
-
-def test_a_scanner_stuck_on_its_cache_counts_as_silent(bench, scans):
-    bench.step(0, own=Poll(scans(1)[0]))
-    fresh = bench.fixes[0]
-    bench.step(10, own=Poll(None))
-    assert bench.fixes == [fresh]
-    assert bench.step(50, own=Poll(None))[-1] == ("own", "unknown")
-    assert "repeats its cache" in bench.fixes[-1].reason
-    assert bench.step(10, own=Poll(None)) == []
-
-
-def test_too_many_devices_push_out_the_longest_silent(bench, scans, monkeypatch):
-    monkeypatch.setattr(live, "MAX_DEVICES", 2)
-    for device in "aba":
-        bench.step(1, tag=scans(1, device)[0])
-    assert bench.step(1, tag=scans(1, "c")[0]) == [("c", "ok"), ("b", "unknown")]

@@ -1,187 +1,294 @@
-"""The connection to the broker, which is made again whenever it breaks. Only this module uses paho."""
+"""The connection to the broker, which is made again whenever it breaks. It needs no station or model."""
 
 import logging
+import secrets
 import socket
-import ssl
 import threading
+import time
+from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from functools import lru_cache
 
-from edgeloc.errors import MissingExtraError
-from edgeloc.gateway.inbox import Delivery
-from edgeloc.gateway.mqtt.identity import client_id
-from edgeloc.gateway.mqtt.outbox import Outbox
-from edgeloc.gateway.mqtt.topics import ALL_FIXES, ALL_SCANS, topic
-from edgeloc.gateway.settings import PASSWORD_VARIABLE, Broker, Settings, SettingsError
-
-try:
-    from paho.mqtt.client import Client, MQTTMessage
-    from paho.mqtt.enums import CallbackAPIVersion
-    from paho.mqtt.reasoncodes import ReasonCode
-except ImportError as error:
-    raise MissingExtraError("`edgeloc watch --mqtt`", "mqtt") from error
+from edgeloc.gateway.mqtt.bans import Bans
+from edgeloc.gateway.mqtt.echoes import ECHO_SECONDS, Echoes
+from edgeloc.gateway.mqtt.link import KEEPALIVE, BrokerError, Link, Login, matches
+from edgeloc.gateway.mqtt.messages import Delivery, Message
+from edgeloc.gateway.mqtt.outbox import Outbox, Parcel
+from edgeloc.gateway.settings import BrokerSettings
 
 _log = logging.getLogger(__name__)
 
-KEEPALIVE = 30
+Handler = Callable[[Delivery], None]
+
+MAX_IN_FLIGHT = 200
+"""How many messages may await an acknowledgement. It is enough to keep a slow link busy."""
+PATIENCE = 3.0
+"""Seconds that the end of a run waits for a broker that acknowledges nothing."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0
+_STEADY_SECONDS = 10.0
+"""A connection that ends sooner counts as a failed attempt, so that the pauses grow."""
+_HANG_UP_SECONDS = 5.0
+"""A connection that ends this soon after a message may have ended because of it."""
+_TICK_SECONDS = 0.2
+_LONGEST_CACHED_TOPIC = 256
 
 
 class Connection:
-    """Sends the outbox's messages from a thread. Each attempt uses a new client, so paho queues nothing."""
+    """Subscribe, then ``start``. Any thread may publish. Handlers run on the connection's own thread.
+
+    ``will`` is a topic that says ``online`` while the connection lasts, and ``offline`` after it.
+    """
 
     def __init__(
         self,
-        settings: Settings,
-        broker: Broker,
-        gateway: str,
-        outbox: Outbox,
-        on_connected: Callable[[], None],
-        on_delivery: Callable[[Delivery], None] | None,
+        settings: BrokerSettings,
+        name: str,
+        client_id: str | None = None,
+        will: str | None = None,
+        queue: int = 10_000,
     ) -> None:
-        self._broker, self._gateway, self._outbox = broker, gateway, outbox
-        self._on_connected, self._on_delivery = on_connected, on_delivery
-        self._client_id = client_id(gateway)
-        self._password = settings.read_password()
-        if self._password and not broker.username:
-            raise SettingsError(f"{PASSWORD_VARIABLE} needs a user name: add --username")
-        self._tls = _tls_context(settings.ca_file) if broker.tls else None
+        self._login, self._name, self._will = Login(settings), name, will
+        self._client_id = client_id or _random_id()
+        self.on_connected: Callable[[], None] = lambda: None
+        self.is_connected = False
+        self.problem = ""
+        """Why it is not connected."""
+        self._subscriptions: list[tuple[str, Handler]] = []
+        self._own: dict[str, Handler | None] = {will: None} if will else {}
+        self._handlers_of = lru_cache(maxsize=4096)(self._find_handlers)
+        self._outbox, self._bans = Outbox(queue), Bans()
+        self._echoes = Echoes(lambda: Link(self._login, _random_id(), version_5=True))
+        self._in_flight: OrderedDict[int, Parcel] = OrderedDict()
+        self._bell, self._bell_push = socket.socketpair()
+        self._bell.setblocking(False)
+        self._bell_push.setblocking(False)
+        self._has_rung = False
+        self._changed = threading.Condition()
+        self._progress = self._listening_hang_ups = 0
+        self._is_idle = self._is_ending = self._will_return = False
+        self._tried, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
-        self._stopping, self._answered = threading.Event(), threading.Event()
-        self._accepted = self._ever_accepted = False
-        self._last_problem = ""
-        self._tried = threading.Event()
+
+    @property
+    def dropped(self) -> int:
+        """How many messages a full queue has pushed out."""
+        return self._outbox.dropped
+
+    @property
+    def lost(self) -> int:
+        """How many of the published messages have not arrived. It is final after ``close``."""
+        under_way = sum(parcel.is_counted for parcel in list(self._in_flight.values()))
+        refused = self._bans.lost + self._bans.held + self._echoes.denied
+        return self.dropped + self._outbox.waiting + under_way + refused
+
+    @property
+    def unconfirmed(self) -> int:
+        return self._echoes.unconfirmed
+
+    def subscribe(self, topic_filter: str, handler: Handler) -> None:
+        self._subscriptions.append((topic_filter, handler))
+
+    def check_delivery(self, topic_filter: str, on_retained: Handler | None = None) -> None:
+        """Listens for the echo of what is published on these topics, where the broker allows that.
+
+        ``on_retained`` gets what the broker holds on them from before.
+        """
+        self._own[topic_filter] = on_retained
 
     def start(self) -> None:
         self._thread.start()
 
-    def wait_for_first_attempt(self, patience: float) -> None:
+    def publish(self, message: Message) -> None:
+        """Queues a message for QoS 1. It never blocks."""
+        self._outbox.add(message)
+        self._ring()
+
+    def announce(self, subject: str, compose: Callable[[], list[Message]]) -> None:
+        """Queues a present state, outside the queue's bound. Only the latest on a subject is sent."""
+        self._outbox.add_notice(subject, compose)
+        self._ring()
+
+    def wait_for_first_attempt(self, patience: float = PATIENCE) -> bool:
         if not self._tried.wait(patience):
             self._tried.set()
+        return self.is_connected
 
-    def stop(self) -> None:
+    def wait_for_room(self) -> None:
+        """Waits until nothing is queued, unless the broker is away."""
+        self.wait_for_first_attempt()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._outbox or not (self.is_connected or self._will_return))
+
+    def drain(self) -> bool:
+        """Waits until everything is delivered, or until delivery has stalled."""
+        with self._changed:
+            self._is_idle = False
+            self._ring()
+            while not self._is_idle:
+                before = self._progress
+                patience = PATIENCE + (_LONGEST_PAUSE if self._will_return else 0)
+                if not self._changed.wait_for(lambda: self._is_idle or self._progress > before, patience):  # noqa: B023
+                    return False
+            return True
+
+    def close(self, farewell: Callable[[], None] = lambda: None) -> None:
+        """Delivers what waits, then what ``farewell`` announces, and goes offline."""
+        is_needed = self._thread.is_alive() and (self.is_connected or self._outbox or self._in_flight)
+        if is_needed and self.drain():
+            self._is_ending = True
+            farewell()
+            self._announce_self()
+            if self.drain():
+                with self._changed:
+                    self._changed.wait_for(lambda: not self._echoes.is_waiting, ECHO_SECONDS + 3 * PATIENCE)
         self._stopping.set()
-        self._outbox.set_connected(False)
-        self._thread.join(1)  # it may be inside a name lookup, which nothing interrupts
+        self._ring()
+        if self._thread.is_alive():
+            self._thread.join(1)  # it may be inside a name lookup, which nothing interrupts
+
+    def _ring(self) -> None:
+        if not self._has_rung:
+            self._has_rung = True
+            with suppress(OSError):
+                self._bell_push.send(b"!")
+
+    def _announce_self(self) -> None:
+        if will := self._will:
+            self.announce(will, lambda: [Message(will, "offline" if self._is_ending else "online", True)])
 
     def _keep_connected(self) -> None:
         pause = _FIRST_PAUSE
         while not self._stopping.is_set():
-            self._accepted = False
+            link, began = Link(self._login, self._client_id, self._will), time.monotonic()
             try:
-                self._send_until_broken()
-            except OSError as error:
-                self._complain(_explain(error))
+                link.open()
+                began = time.monotonic()
+                self._serve(link)
+                self._complain("the connection was lost")
+                pause = _FIRST_PAUSE if time.monotonic() - began > _STEADY_SECONDS else pause
+            except BrokerError as error:
+                self._will_return = False
+                self._complain(str(error))
+            # A clean end cancels the last will, so it is only for a connection that has said goodbye.
+            link.close(cleanly=self._is_ending and self._is_idle)
+            with self._changed:
+                self.is_connected = False
+                self._progress += self._will_return
+                self._changed.notify_all()
             self._tried.set()
-            pause = _FIRST_PAUSE if self._accepted else min(2 * pause, _LONGEST_PAUSE)
             self._stopping.wait(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+        self._bell.close()
+        self._bell_push.close()
 
-    def _send_until_broken(self) -> None:
-        client = self._new_client()
-        self._answered.clear()
-        client.connect(self._broker.host, self._broker.port, KEEPALIVE)
-        client.loop_start()
-        if not self._answered.wait(KEEPALIVE):
-            self._complain("it does not answer; check the port")
-        while not self._stopping.is_set() and (messages := self._outbox.take()):
-            for message in messages:
-                client.publish(message.topic, message.payload, qos=1, retain=True)
-        # A clean disconnect cancels the last will, so it is sent only once everything is delivered.
-        if self._outbox.drain(0):
-            client.disconnect()
-        elif isinstance(link := client.socket(), socket.socket):
-            link.shutdown(socket.SHUT_RDWR)
-        with suppress(AttributeError):  # paho raises it when its thread ends during this call
-            client.loop_stop()
-
-    def _new_client(self) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
-        client.max_inflight_messages_set(0)  # the outbox has the limit
-        client.will_set(topic(self._gateway, "availability"), "offline", qos=1, retain=True)
-        if self._broker.username:
-            # paho takes bytes too, and a password need not be UTF-8.
-            client.username_pw_set(self._broker.username, self._password)  # type: ignore[arg-type]
-        if self._tls:
-            client.tls_set_context(self._tls)
-        client.on_socket_open = _send_without_delay
-        client.on_connect = self._handle_answer
-        client.on_disconnect = self._handle_end
-        client.on_subscribe = self._handle_subscription
-        client.on_message = self._handle_message
-        client.on_publish = lambda *_: self._outbox.acknowledge()
-        return client
-
-    def _handle_answer(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
-        if reason.is_failure:
-            self._complain(f"it refused the connection ({reason}); check --username and the password")
-        else:
-            if self._on_delivery:
-                client.subscribe(ALL_SCANS, qos=1)
-            if self._on_delivery and not self._ever_accepted:
-                # This fetches the retained fixes alone: they show which tags an earlier run left online.
-                client.subscribe(ALL_FIXES)
-                client.unsubscribe(ALL_FIXES)
-            self._accepted = self._ever_accepted = True
-            self._last_problem = ""
-            _log.info("connected to the broker %s as %s", self._broker, self._gateway)
-            self._on_connected()
-            self._outbox.set_connected(True)
-            self._tried.set()
-        self._answered.set()
-
-    def _handle_end(self, *_: Any) -> None:
-        self._outbox.set_connected(False)
-        if self._accepted:
-            self._complain("the connection was lost")
-        elif not self._answered.is_set():
-            self._complain("it hung up without an answer; check the port, and whether it wants mqtts://")
-        self._answered.set()
-
-    def _handle_subscription(
-        self, _: Client, __: Any, ___: int, reasons: list[ReasonCode], ____: Any
-    ) -> None:
-        if any(reason.is_failure for reason in reasons):
-            _log.warning(
-                "the broker refused a subscription; let this user read %s and %s", ALL_SCANS, ALL_FIXES
-            )
-
-    def _handle_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        try:
-            delivery = Delivery(message.topic, bytes(message.payload), message.retain)
-        except UnicodeDecodeError:  # it would end paho's thread
-            _log.warning("skipped a message whose topic is not UTF-8")
+    def _serve(self, link: Link) -> None:
+        link.on_delivery = lambda delivery: self._handle_delivery(link, delivery)
+        self._will_return = False
+        if not self._make_subscriptions(link):
             return
-        if self._on_delivery:
-            self._on_delivery(delivery)
+        _log.info("connected to the broker %s as %s", self._login.broker, self._name)
+        self.is_connected, self.problem = True, ""
+        self._announce_self()
+        self.on_connected()
+        self._tried.set()
+        moved = checked = time.monotonic()
+        while link.is_open and not self._stopping.is_set():
+            now = time.monotonic()
+            if self._take_answers(link, now) or not self._in_flight:
+                moved = now
+            elif now - moved > KEEPALIVE:
+                break  # an overloaded broker drops acknowledgements too, and a new link sends again
+            with self._changed:
+                if now - checked >= _TICK_SECONDS and not self._in_flight:
+                    checked = now
+                    self._outbox.put_back(self._bans.release(now))
+                    self._echoes.judge(link, now, self._is_ending)
+                self._send(link, now)
+                self._is_idle = not self._outbox and not self._in_flight
+                self._changed.notify_all()
+            link.exchange(_TICK_SECONDS, self._bell)
+            if self._has_rung:
+                with suppress(OSError):
+                    self._bell.recv(4096)
+                self._has_rung = False
+        self._take_answers(link, time.monotonic())
+        with self._changed:
+            unanswered = list(self._in_flight.values())
+            self._outbox.put_back(unanswered)
+            self._in_flight.clear()
+        if unanswered and not link.is_open and time.monotonic() - moved < _HANG_UP_SECONDS:
+            self._bans.note_hang_up([parcel.message for parcel in unanswered], time.monotonic())
+            self._will_return = True
+
+    def _make_subscriptions(self, link: Link) -> bool:
+        """False if the broker hung up."""
+        wanted = list(dict.fromkeys(topic_filter for topic_filter, _ in self._subscriptions))
+        granted = _subscribe(link, wanted)
+        if not link.is_open:
+            raise BrokerError(f"it hung up on a subscription; let this user read {', '.join(wanted)}")
+        if refused := [each for each in wanted if each not in granted]:
+            _log.warning("the broker refused a subscription; let this user read %s", ", ".join(refused))
+        # Some brokers hang up on a user who may only write. Such a user does without echoes.
+        own = [each for each in self._own if each not in wanted] if self._listening_hang_ups < 2 else []
+        readable = _subscribe(link, own)
+        if not link.is_open:
+            self._listening_hang_ups += 1
+            self._will_return = True
+        elif readable:
+            self._listening_hang_ups = 0
+            link.unsubscribe(readable)  # the retained messages are on their way
+        self._echoes.restart(readable)
+        return link.is_open
+
+    def _send(self, link: Link, now: float) -> None:
+        while link.is_open and len(self._in_flight) < (1 if self._bans.is_careful else MAX_IN_FLIGHT):
+            if (parcel := self._outbox.take()) is None:
+                return
+            if not self._bans.holds_back(parcel, now):
+                self._echoes.before_sending(link, parcel.message, now)
+                self._in_flight[link.publish(parcel.message)] = parcel
+
+    def _take_answers(self, link: Link, now: float) -> bool:
+        """A broker acknowledges in order, so an acknowledgement stands for any that was dropped before it."""
+        before = self._progress
+        for number in link.answers:
+            while number in self._in_flight:
+                parcel = self._in_flight.popitem(last=False)[1]
+                self._bans.note_accepted(parcel.message)
+                self._echoes.note_acknowledged(parcel, now)
+                self._progress += 1
+        link.answers.clear()
+        return self._progress > before
+
+    def _find_handlers(self, topic: str, retained: bool) -> list[Handler]:
+        entries = [*self._subscriptions, *(self._own.items() if retained else ())]
+        found = (handler for topic_filter, handler in entries if handler and matches(topic_filter, topic))
+        return list(dict.fromkeys(found))
+
+    def _handle_delivery(self, link: Link, delivery: Delivery) -> None:
+        self._echoes.note_delivery(link, delivery, time.monotonic())
+        find = self._handlers_of if len(delivery.topic) <= _LONGEST_CACHED_TOPIC else self._find_handlers
+        for handler in find(delivery.topic, delivery.retained):
+            handler(delivery)
 
     def _complain(self, problem: str) -> None:
-        if problem != self._last_problem and not self._stopping.is_set():
-            _log.warning("broker %s: %s. Fixes are queued while edgeloc tries again", self._broker, problem)
-        self._last_problem = problem
+        if problem != self.problem and not self._stopping.is_set():
+            _log.warning(
+                "broker %s: %s. Messages wait while edgeloc tries again", self._login.broker, problem
+            )
+        self.problem = problem
 
 
-def _send_without_delay(_: Client, __: Any, link: Any) -> None:
-    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+def _subscribe(link: Link, filters: list[str]) -> list[str]:
+    """The filters that the broker granted."""
+    if not filters:
+        return []
+    number = link.subscribe(filters)
+    link.wait_for(lambda: number in link.answers, ECHO_SECONDS)
+    reasons = link.answers.pop(number, [])
+    return [each for each, reason in zip(filters, reasons, strict=False) if not reason.is_failure]
 
 
-def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    """TLS settings that check the certificate and the host name. No option turns that off."""
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except ssl.SSLError as error:
-        raise SettingsError(f"{ca_file}: it holds no certificate in PEM form (BEGIN CERTIFICATE)") from error
-    except OSError as error:
-        raise SettingsError(f"{ca_file}: cannot read it: {error.strerror}") from error
-
-
-def _explain(error: OSError) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return (
-            f"its certificate is not trusted ({error.verify_message}); "
-            "check --ca-file, the host name in the URL, and this device's clock"
-        )
-    if isinstance(error, ssl.SSLError | ConnectionResetError):
-        return f"the handshake failed ({error}); check that the port is the one for TLS"
-    return f"cannot connect ({error.strerror or error})"
+def _random_id() -> str:
+    return f"edgeloc{secrets.token_hex(8)}"

@@ -15,6 +15,8 @@ from edgeloc.files import write_atomically
 from edgeloc.formats.strict_json import decode
 from edgeloc.gateway.sample import DAY, KeptScan, Period, Sample
 from edgeloc.gateway.settings import SERVICE_SCANS, SettingsError
+from edgeloc.gateway.sinks import Sink
+from edgeloc.gateway.station import Station
 from edgeloc.scan import Scan
 from edgeloc.tracking import MAX_DEVICES
 from edgeloc.words import counted
@@ -68,6 +70,12 @@ class Keeper:
             self._replayed[scan.device] = _Moment(scan.time, now + self._offset)
         self.add(scan, now)
 
+    def forget(self, device: str | None) -> bool:
+        """Erases one device's scans, or with None all, from the file too. False if the write failed."""
+        self._sample.forget(device)
+        self._has_news = True
+        return self.save()
+
     def save_if_due(self, now: float) -> None:
         if self._has_news and now >= self._next_save:
             self._wait = min(2 * self._wait, LONGEST_SAVE_SECONDS)
@@ -96,16 +104,39 @@ class Keeper:
         return b"".join(_line(period, scan) for period, scan in rows)
 
 
-def open_keeper(path: Path) -> Keeper | None:
+class KeeperSink(Sink):
+    """Without a keeper it keeps nothing, and reports that as a loss."""
+
+    def __init__(self, keeper: Keeper | None) -> None:
+        self.keeper, self._live = keeper, True
+
+    def start(self, live: bool) -> None:
+        self._live = live
+
+    def on_scan(self, scan: Scan) -> None:
+        if self.keeper:
+            (self.keeper.add if self._live else self.keeper.add_replayed)(scan, time.monotonic())
+
+    def tick(self) -> None:
+        if self.keeper:
+            self.keeper.save_if_due(time.monotonic())
+
+    def close(self) -> bool:
+        return self.keeper is not None and self.keeper.save()
+
+
+def open_keeper(station: Station) -> Sink | None:
     """Goes on from the sample in the file. Raises SettingsError if the file holds anything else."""
+    if (path := station.settings.keep_scans) is None:
+        return None
     try:
         periods = read_sample(path)
     except OSError as error:
         _log.warning("no scans will be kept in this run: %s", _explain(path, error))
-        return None
+        return KeeperSink(None)
     if not os.access(path.resolve().parent, os.W_OK):
         _log.warning("scans cannot be saved yet: %s", _explain(path, "its folder is missing or read-only"))
-    return Keeper(path, periods, time.monotonic())
+    return KeeperSink(Keeper(path, periods, time.monotonic()))
 
 
 def read_sample(path: Path) -> list[Period]:

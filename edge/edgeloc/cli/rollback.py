@@ -1,0 +1,29 @@
+"""``edgeloc rollback``."""
+
+from pathlib import Path
+
+import click
+
+from edgeloc.cli.options import json_option, model_option
+from edgeloc.cli.output import print_json, wants_json
+from edgeloc.gateway.model_copies import SERVICE_STATE, roll_back, state_folder
+from edgeloc.model.file import find_model
+from edgeloc.words import printable
+
+
+@click.command()
+@model_option
+@json_option
+def command(model_path: Path | None, as_json: bool) -> None:
+    """Put back the model that `watch` used before this one. For the installed service, run it with sudo.
+
+    A running `watch` switches to it within seconds. Running this again undoes it.
+    """
+    path = find_model(model_path)
+    done = roll_back(path, [SERVICE_STATE, state_folder()])
+    if wants_json(as_json):
+        set_aside = str(done.set_aside) if done.set_aside else None
+        print_json({"model": str(path), "model_id": done.model_id, "set_aside": set_aside})
+    else:
+        note = f" The one that it held is now {done.set_aside}." if done.set_aside else ""
+        click.echo(printable(f"{path} holds the model {done.model_id} again.{note}"))

@@ -1,0 +1,89 @@
+"""The topics on which the broker hangs up, as MQTT 3.1.1 lets it do where a client may not publish."""
+
+import logging
+import math
+from dataclasses import dataclass, field
+
+from edgeloc.gateway.mqtt.messages import Message
+from edgeloc.gateway.mqtt.outbox import MAX_WAITING_TOPICS, Parcel
+
+_log = logging.getLogger(__name__)
+
+FIRST_BAN_SECONDS, _LONGEST_BAN_SECONDS = 30.0, 3600.0
+
+
+@dataclass
+class _Ban:
+    seconds: float
+    until: float
+    latest: list[Parcel] = field(default_factory=list)
+    """The last message that was held back, to be tried when the ban ends."""
+
+
+class Bans:
+    """A topic is banned when two connections in a row end on it, the second with nothing else under way."""
+
+    def __init__(self) -> None:
+        self._bans: dict[str, _Ban] = {}
+        self._suspect: str | None = None
+        self._doubtful = 0
+        """How many messages were under way at a hang-up, and have not yet been sent alone."""
+        self.lost = 0
+
+    @property
+    def is_careful(self) -> bool:
+        """Whether to send one message at a time, so that another hang-up shows its cause."""
+        return self._doubtful > 0
+
+    @property
+    def held(self) -> int:
+        return sum(parcel.is_counted for ban in self._bans.values() for parcel in ban.latest)
+
+    def holds_back(self, parcel: Parcel, now: float) -> bool:
+        ban = self._bans.get(_scope(parcel.message))
+        if ban is None or now >= ban.until:
+            return False
+        self.lost += sum(each.is_counted for each in ban.latest)
+        ban.latest = [parcel]
+        self._doubtful -= self.is_careful
+        return True
+
+    def release(self, now: float) -> list[Parcel]:
+        """The held messages whose ban has ended. They are to be sent before any other."""
+        parcels = []
+        for ban in self._bans.values():
+            if now >= ban.until:
+                parcels += ban.latest
+                ban.latest = []
+        self._doubtful += len(parcels)
+        return parcels
+
+    def note_accepted(self, message: Message) -> None:
+        self._doubtful -= self.is_careful
+        if _scope(message) == self._suspect:
+            self._suspect = None
+        if self._bans.pop(_scope(message), None):
+            _log.info("the broker accepts %s again", message.topic)
+
+    def note_hang_up(self, unanswered: list[Message], now: float) -> None:
+        """A broker handles messages in order, so the oldest unanswered one is the suspect."""
+        message, scope = unanswered[0], _scope(unanswered[0])
+        self._doubtful = max(self._doubtful, len(unanswered))
+        before = self._bans.get(scope)
+        if len(unanswered) > 1 or not (before or scope == self._suspect):
+            self._suspect = scope
+            return
+        self._suspect = None
+        seconds = min(2 * before.seconds, _LONGEST_BAN_SECONDS) if before else FIRST_BAN_SECONDS
+        # Each try costs a hang-up, in which every device seems offline. That is too dear for an extra.
+        self._bans[scope] = _Ban(seconds, math.inf if message.group else now + seconds)
+        if len(self._bans) > MAX_WAITING_TOPICS:
+            self.lost += sum(each.is_counted for each in self._bans.pop(next(iter(self._bans))).latest)
+        _log.warning(
+            "the broker hangs up on %s, so all else is sent without it; let this user write %s%s",
+            *(message.topic, scope, ", then restart" if message.group else f". Next try in {seconds:g} s"),
+        )
+
+
+def _scope(message: Message) -> str:
+    return message.group or message.topic

@@ -1,0 +1,20 @@
+"""What goes to the broker, and what comes from it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    topic: str
+    payload: str
+    retain: bool = False
+    group: str | None = None
+    """For a message that the run can do without: the topics that a broker would forbid along with it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    topic: str
+    payload: bytes
+    retained: bool
+    """The broker kept it from before this client subscribed."""

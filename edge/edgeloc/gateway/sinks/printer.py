@@ -1,0 +1,98 @@
+"""Output that a stalled reader cannot make the station wait for."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from edgeloc.fix import Fix
+from edgeloc.gateway.devices import Device
+from edgeloc.gateway.sinks import Sink
+from edgeloc.model.manifest import Manifest
+
+_log = logging.getLogger(__name__)
+
+MAX_WAITING_LINES = 10_000
+_PATIENCE = 1.0
+"""Seconds that the end of a live run waits for a reader that takes nothing."""
+
+
+class Spool:
+    """Makes calls that may block, in order, from a thread of its own. When it is full the oldest go."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: deque[Callable[[], None]] = deque(maxlen=MAX_WAITING_LINES)
+        self._done = 0
+        self.is_busy = False
+        self.dropped = 0
+        self.error: Exception | None = None
+        """What the latest call that failed raised."""
+        threading.Thread(target=self._work, name="spool", daemon=True).start()
+
+    def add(self, write: Callable[[], None]) -> None:
+        with self._changed:
+            self.dropped += len(self._waiting) == MAX_WAITING_LINES
+            self._waiting.append(write)
+            self._changed.notify_all()
+
+    def wait_for_room(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._waiting) < MAX_WAITING_LINES - 1)
+
+    def drain(self, patience: float | None = _PATIENCE) -> bool:
+        """False if it stalled for ``patience`` seconds before all was written."""
+        with self._changed:
+            while self._waiting or self.is_busy:
+                before = self._done
+                if not self._changed.wait_for(lambda: self._done > before, patience):  # noqa: B023
+                    return False
+            return True
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting)
+                write, self.is_busy = self._waiting.popleft(), True
+            try:
+                write()
+            except Exception as error:  # the owner's thread raises it
+                self.error = error
+            with self._changed:
+                self._done, self.is_busy = self._done + 1, False
+                self._changed.notify_all()
+
+
+class Printer(Sink):
+    """``show`` gets each fix, and whether it is in degrees. Without a spool the station waits for it."""
+
+    def __init__(self, show: Callable[[Fix, bool], None], spool: Spool | None) -> None:
+        self._show, self._spool = show, spool
+        self._degrees = False
+        self._dropped, self._is_stalled = 0, False
+
+    def on_model(self, manifest: Manifest) -> None:
+        self._degrees = manifest.frame.degrees
+
+    def on_fix(self, device: Device) -> None:
+        if self._spool is None:
+            self._show(device.fix, self._degrees)
+        elif self._spool.error:
+            raise self._spool.error
+        else:
+            self._spool.add(partial(self._show, device.fix, self._degrees))
+
+    def on_silence(self, device: Device) -> None:
+        self.on_fix(device)
+
+    def wait_for_room(self) -> None:
+        if self._spool:
+            self._spool.wait_for_room()
+
+    def tick(self) -> None:
+        if self._spool and self._spool.dropped > self._dropped and not self._is_stalled:
+            self._is_stalled = True
+            _log.warning("standard output is not read fast enough, so its oldest lines are dropped")
+        elif self._spool and not self._spool.is_busy:
+            self._dropped, self._is_stalled = self._spool.dropped, False

@@ -1,0 +1,1 @@
+"""Where live scans and packets come from. A source is a function that starts feeding a station."""
