@@ -16,6 +16,12 @@ os.environ.pop("EDGELOC_MODEL", None)
 os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=/nonexistent"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _state_folder(tmp_path_factory):
+    """`watch` keeps copies of its models, which must not land in the developer's home."""
+    os.environ["EDGELOC_STATE"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def site():
     """A simulated building with two floors of eight rooms."""

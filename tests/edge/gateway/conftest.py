@@ -123,14 +123,6 @@ class Watch:
         return self.finish()
 
 
-@pytest.fixture(autouse=True)
-def state(tmp_path_factory, monkeypatch):
-    """The folder for copies of models."""
-    folder = tmp_path_factory.mktemp("state")
-    monkeypatch.setenv("EDGELOC_STATE", str(folder))
-    return folder
-
-
 class Recorder(Sink):
     def __init__(self):
         self.fixes, self.scans, self.packets = [], [], []
