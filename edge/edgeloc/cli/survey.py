@@ -7,19 +7,21 @@ from pathlib import Path
 
 import click
 
-from edgeloc.capture import Radios, ScanSource
+from edgeloc.capture import Radios
 from edgeloc.cli import survey_mending as mending
 from edgeloc.cli import survey_modes as modes
 from edgeloc.cli.inputs import is_same_file
 from edgeloc.cli.options import json_option
 from edgeloc.cli.output import warn
-from edgeloc.cli.radio_options import radio_options
+from edgeloc.cli.radio_options import radio_options, tag_file_option
 from edgeloc.cli.survey_interactive import Interview
 from edgeloc.errors import EdgelocError
 from edgeloc.formats.records import ScanLabels, parse_place
+from edgeloc.receiving.tags import read_tags
 from edgeloc.surveying.collecting import AREA_COUNT, POINT_COUNT
 from edgeloc.surveying.logbook import Logbook
 from edgeloc.surveying.places import parse_waypoints
+from edgeloc.surveying.sources import OwnRadio, Source
 from edgeloc.surveying.visits import new_visit
 
 
@@ -38,7 +40,11 @@ from edgeloc.surveying.visits import new_visit
     help=f"Scans to store. Default: {AREA_COUNT} in a room, {POINT_COUNT} at x and y, or all of --input.",
 )
 @click.option(
-    "--input", "inputs", metavar="FILE", multiple=True, help="Take scans from FILE, or - for a pipe."
+    "--input",
+    "inputs",
+    metavar="FILE",
+    multiple=True,
+    help="Take scans or packets from FILE, or - for a pipe.",
 )
 @click.option("--interactive", is_flag=True, help="Ask for one place after another.")
 @click.option("--walk", metavar='"X,Y X,Y ..."', help="Scan while you walk; press Enter at each waypoint.")
@@ -55,6 +61,8 @@ from edgeloc.surveying.visits import new_visit
 @click.option("--rename", metavar="NEW", help="Give the room that --room names this new name.")
 @click.option("--merge", is_flag=True, help="Let --rename merge the room into one that has that name.")
 @radio_options
+@click.option("--device", metavar="NAME", help="With --mqtt or --input, the tag that you carry.")
+@tag_file_option
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 86400, min_open=True),
@@ -79,6 +87,8 @@ def command(
     rename: str | None,
     merge: bool,
     radios: Radios,
+    device: str | None,
+    tag_file: Path | None,
     timeout: float,
     as_json: bool,
     **labels: str | float | None,
@@ -129,7 +139,7 @@ def command(
     elif inputs:
         if any(is_same_file(name, path) for name in inputs):
             raise click.UsageError("--input is the survey itself; name another file to append to")
-        modes.from_inputs(logbook, inputs, place, count, timeout, as_json)
+        modes.from_inputs(logbook, inputs, read_tags(tag_file), device, place, count, timeout, as_json)
     elif walk is not None:
         if place.x is not None or count:
             raise click.UsageError("--walk sets the positions and the count; leave out --x, --y and --count")
@@ -148,8 +158,8 @@ def command(
         raise click.UsageError("give a label (--room, --floor, --building, or --x and --y), or --interactive")
 
 
-def _open(radios: Radios) -> ScanSource:
-    return click.get_current_context().with_resource(closing(radios.open(warn)))
+def _open(radios: Radios) -> Source:
+    return OwnRadio(click.get_current_context().with_resource(closing(radios.open(warn))))
 
 
 def _refuse_together(options: list[str]) -> None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import click
 
-from edgeloc.capture import ScanSource
 from edgeloc.cli.output import warn
 from edgeloc.cli.survey_mending import list_places, report_drop
 from edgeloc.cli.survey_modes import at_place
@@ -16,6 +15,7 @@ from edgeloc.formats.records import ScanLabels
 from edgeloc.surveying import mending
 from edgeloc.surveying.logbook import Logbook, parse_line
 from edgeloc.surveying.places import parse_typed_place, spelling_key
+from edgeloc.surveying.sources import Source
 from edgeloc.surveying.visits import new_visit
 from edgeloc.words import printable
 
@@ -46,9 +46,9 @@ class Interview:
     """One run of questions, with what it has stored so far."""
 
     def __init__(
-        self, logbook: Logbook, scanner: ScanSource, count: int | None, timeout: float, as_json: bool
+        self, logbook: Logbook, source: Source, count: int | None, timeout: float, as_json: bool
     ) -> None:
-        self._logbook, self._scanner = logbook, scanner
+        self._logbook, self._source = logbook, source
         self._count, self._timeout, self._as_json = count, timeout, as_json
         self._visits: list[tuple[ScanLabels, str]] = []
         self._earlier_rooms: list[str] = []
@@ -56,7 +56,7 @@ class Interview:
     def run(self, place: ScanLabels) -> None:
         """``place`` has the building and the floor to start in."""
         self._logbook.open()
-        self._scanner.scan()
+        self._source.check()
         records = filter(None, map(parse_line, self._logbook.lines()))
         self._earlier_rooms = list(dict.fromkeys(one.place.room for one in records if one.place.room))
         click.echo(_HELP, err=True)
@@ -100,7 +100,7 @@ class Interview:
     def _visit(self, place: ScanLabels) -> None:
         visit, added = new_visit(), self._logbook.added
         try:
-            at_place(self._logbook, self._scanner, place, visit, self._count, self._timeout, self._as_json)
+            at_place(self._logbook, self._source, place, visit, self._count, self._timeout, self._as_json)
         finally:
             # A visit that stored anything can be undone, even if it then failed.
             if self._logbook.added > added:
@@ -112,7 +112,9 @@ class Interview:
         place, visit = self._visits[-1]
         count = mending.drop(self._logbook, lambda record: record.visit == visit)
         self._visits.pop()
-        report_drop(self._logbook, count, str(place), self._as_json)
+        if not count:
+            raise SurveyError(f"the scans of {place} are no longer in the survey")
+        report_drop(self._logbook, str(place), self._as_json)
 
 
 def _advice_on_command(name: str) -> str | None:

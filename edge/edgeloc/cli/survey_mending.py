@@ -8,7 +8,8 @@ from edgeloc.cli.output import print_json, wants_json, warn
 from edgeloc.errors import ScanError, SurveyError
 from edgeloc.formats.records import Record, ScanLabels
 from edgeloc.surveying import mending
-from edgeloc.surveying.logbook import Logbook, is_unreadable
+from edgeloc.surveying.logbook import Logbook, is_unreadable, parse_line
+from edgeloc.surveying.packet_records import Amount
 from edgeloc.surveying.places import count_places, describe, has_labels, labels_of
 from edgeloc.words import counted, printable
 
@@ -30,11 +31,15 @@ def list_places(logbook: Logbook, wanted: ScanLabels, as_json: bool) -> list[Sca
     counts = count_places(records())
     for one in counts:
         if wants_json(as_json):
-            print_json(labels_of(one.place, one.walk) | {"scans": one.scans})
+            print_json(labels_of(one.place, one.walk) | one.amount.to_json("scans"))
         else:
-            click.echo(printable(f"{one.scans:7,}  {describe(one.place, one.walk)}"))
+            click.echo(printable(f"{one.scans + one.packets:7,}  {describe(one.place, one.walk)}"))
     if not wants_json(as_json):
-        click.echo(f"{sum(one.scans for one in counts):7,}  scans in all")
+        total = sum((one.amount for one in counts), Amount())
+        kinds = (
+            "scans and packets" if total.scans and total.packets else "packets" if total.packets else "scans"
+        )
+        click.echo(f"{total.scans + total.packets:7,}  {kinds} in all")
     return errors
 
 
@@ -43,26 +48,29 @@ def list_drops(logbook: Logbook, wanted: ScanLabels, as_json: bool) -> None:
     for dropped in drops:
         for one in count_places(record for record in dropped.records() if has_labels(record.place, wanted)):
             if wants_json(as_json):
-                print_json({"drop": dropped.number} | labels_of(one.place, one.walk) | {"scans": one.scans})
+                print_json(
+                    {"drop": dropped.number} | labels_of(one.place, one.walk) | one.amount.to_json("scans")
+                )
             else:
-                what = f"{counted(one.scans, 'scan')} of {describe(one.place, one.walk)}"
+                what = f"{one.amount} of {describe(one.place, one.walk)}"
                 click.echo(printable(f"Drop {dropped.number}: {what}"))
     if not drops and not wants_json(as_json):
         click.echo(printable(f"{logbook.path} has no dropped scans."))
 
 
 def drop(logbook: Logbook, wanted: ScanLabels, walk: int | None, as_json: bool) -> None:
-    count = mending.drop(logbook, lambda one: has_labels(one.place, wanted) and walk in (None, one.walk))
-    if not count:
+    if not mending.drop(logbook, lambda one: has_labels(one.place, wanted) and walk in (None, one.walk)):
         raise _no_such_scan(logbook, describe(wanted, walk))
-    report_drop(logbook, count, describe(wanted, walk), as_json)
+    report_drop(logbook, describe(wanted, walk), as_json)
 
 
-def report_drop(logbook: Logbook, count: int, what: str, as_json: bool) -> None:
+def report_drop(logbook: Logbook, what: str, as_json: bool) -> None:
+    """Tells of the latest drop."""
+    amount = Amount.of(mending.read_drops(logbook)[-1].records())
     if wants_json(as_json):
-        print_json({"dropped": count, "moved_to": str(logbook.dropped_path)})
+        print_json(amount.to_json("dropped") | {"moved_to": str(logbook.dropped_path)})
     else:
-        moved = f"Moved {counted(count, 'scan')} of {what} to {logbook.dropped_path}."
+        moved = f"Moved {amount} of {what} to {logbook.dropped_path}."
         click.echo(printable(f"{moved} --restore undoes that."))
 
 
@@ -72,19 +80,20 @@ def restore(logbook: Logbook, wanted: ScanLabels, number: int | None, as_json: b
         what = (f" of {wanted}" if wanted else "") + (f" in drop {number}" if number else "")
         raise SurveyError(f"{logbook.path} has no dropped scan{what}; --list-drops shows what was dropped")
     if wants_json(as_json):
-        print_json({"restored": len(records)})
+        print_json(Amount.of(records).to_json("restored"))
     else:
-        click.echo(printable(f"Restored {counted(len(records), 'scan')} of {_name_places(records)}."))
+        click.echo(printable(f"Restored {Amount.of(records)} of {_name_places(records)}."))
 
 
 def rename(logbook: Logbook, wanted: ScanLabels, name: str, merge: bool, as_json: bool) -> None:
-    count = mending.rename_room(logbook, wanted, name, merge)
-    if not count:
+    records = filter(None, map(parse_line, logbook.lines()))
+    amount = Amount.of(record for record in records if has_labels(record.place, wanted))
+    if not mending.rename_room(logbook, wanted, name, merge):
         raise _no_such_scan(logbook, str(wanted))
     if wants_json(as_json):
-        print_json({"renamed": count, "room": name})
+        print_json(amount.to_json("renamed") | {"room": name})
     else:
-        click.echo(printable(f"Renamed {wanted} to {name}, in {counted(count, 'scan')}."))
+        click.echo(printable(f"Renamed {wanted} to {name}, in {amount}."))
     if missed := [line for line in logbook.lines() if b"{" in line and is_unreadable(line)]:
         warn(f"Left {counted(len(missed), 'line')} unchanged that could not be read as one scan; see --list.")
 

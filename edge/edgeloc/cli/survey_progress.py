@@ -11,6 +11,7 @@ from edgeloc.cli.terminal import show_status
 from edgeloc.formats.records import ScanLabels
 from edgeloc.surveying.collecting import Tally
 from edgeloc.surveying.logbook import Logbook
+from edgeloc.surveying.packet_records import Amount
 from edgeloc.surveying.places import describe, labels_of
 from edgeloc.words import counted, printable
 
@@ -30,7 +31,12 @@ class Progress:
         if self.goal:
             bar = "#" * (20 * tally.stored // self.goal)
             line = f"[{bar:-<20}] {tally.stored} of {counted(self.goal, 'scan')}"
-        line += f", {tally.heard} access points" if tally.heard else ""
+        line += f", {counted(tally.packets, 'packet')}" if tally.packets else ""
+        line += (
+            f", {counted(tally.heard, 'receiver' if tally.packets else 'access point')}"
+            if tally.heard
+            else ""
+        )
         line += f", {tally.repeats} from the cache skipped" if tally.repeats else ""
         show_status(line)
 
@@ -42,10 +48,13 @@ class Progress:
             yield self
         finally:
             show_status("")
-            stored, repeats = self.tally.stored, self.tally.repeats
+            logbook.sync()
+            repeats, packets = self.tally.repeats, self.tally.packets
+            stored = Amount(self.tally.stored, packets)
             if stored and wants_json(as_json):
-                print_json(labels_of(self.place, self.walk) | {"stored": stored, "repeats": repeats})
+                print_json(labels_of(self.place, self.walk) | stored.to_json("stored") | {"repeats": repeats})
             elif stored:
                 where = f" of {describe(self.place, self.walk)}" if self.place or self.walk else ""
                 skipped = f", and skipped {repeats:,} from the cache" if repeats else ""
-                click.echo(printable(f"Stored {counted(stored, 'scan')}{where} in {logbook.path}{skipped}."))
+                what = counted(packets, "packet") if packets else stored
+                click.echo(printable(f"Stored {what}{where} in {logbook.path}{skipped}."))

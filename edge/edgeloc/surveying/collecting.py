@@ -1,20 +1,18 @@
-"""Takes scans at one place, live or from files, and stores those that are new."""
+"""Takes live scans or packets at one place, and stores those that are new."""
 
-import time
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from edgeloc.capture import ScanSource, is_repeat
-from edgeloc.errors import ScanError, SurveyError
 from edgeloc.formats.records import Record, ScanLabels
+from edgeloc.joining import Replay
+from edgeloc.packet import Packet
 from edgeloc.scan import Scan
 from edgeloc.surveying.logbook import Logbook
-from edgeloc.surveying.mending import next_walk_number
-from edgeloc.surveying.visits import InputVisits
+from edgeloc.surveying.packet_records import PacketRecord
+from edgeloc.surveying.sources import Source
 
 AREA_COUNT, POINT_COUNT = 20, 5
-PAUSE = 1.0
-"""Seconds to wait after a repeat, before asking the scanner again."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +20,11 @@ class Tally:
     """How far the collecting has come."""
 
     stored: int = 0
+    """Scans, or the scans that the packets are worth."""
     repeats: int = 0
     heard: int = 0
-    """Access points in the latest scan that was stored."""
+    """Access points, or receivers, in the latest scan that was stored."""
+    packets: int = 0
 
     def after(self, scan: Scan | None) -> "Tally":
         """With one more scan, or with one more repeat."""
@@ -33,15 +33,25 @@ class Tally:
         return replace(self, stored=self.stored + 1, heard=len(scan.readings))
 
 
-@dataclass(frozen=True)
-class Incoming:
-    """A record of the input."""
+class Tallier:
+    """Packets are worth one scan each time that they fill a new window, so slow receivers get longer."""
 
-    record: Record
-    source: str
-    """The name of its file."""
-    is_live: bool
-    """It came through a pipe, so it was most likely scanned just now."""
+    def __init__(self) -> None:
+        self.tally = Tally()
+        self._replay = Replay()
+        self._counted_at = -math.inf
+
+    def add(self, record: Record | None) -> Tally:
+        """None is a repeat."""
+        if not isinstance(record, PacketRecord):
+            self.tally = self.tally.after(record.scan if record else None)
+            return self.tally
+        for scan in self._replay.add(record.item):
+            if scan.time is not None and abs(scan.time - self._counted_at) >= (scan.window or 0):
+                self.tally, self._counted_at = self.tally.after(scan), scan.time
+        if isinstance(record.item, Packet):
+            self.tally = replace(self.tally, packets=self.tally.packets + 1)
+        return self.tally
 
 
 def usual_count(place: ScanLabels) -> int:
@@ -49,77 +59,18 @@ def usual_count(place: ScanLabels) -> int:
     return AREA_COUNT if place.x is None else POINT_COUNT
 
 
-def new_scans(
-    scanner: ScanSource, logbook: Logbook, timeout: float, is_walking: bool = False
-) -> Iterator[Scan | None]:
-    """Live scans without end, and None for each repeat. Gives up after ``timeout`` seconds of repeats."""
-    scanner.moved(is_walking)
-    deadline = time.monotonic() + timeout
-    while True:
-        scan = scanner.poll()
-        if scan and scan.readings and not _repeats_last(scan, logbook):
-            yield scan
-            deadline = time.monotonic() + timeout
-            continue
-        yield None
-        if time.monotonic() >= deadline:
-            raise _stalled(timeout)
-        time.sleep(PAUSE)
-
-
 def collect_live(
-    logbook: Logbook, scanner: ScanSource, place: ScanLabels, visit: str, count: int, timeout: float
+    logbook: Logbook, source: Source, place: ScanLabels, visit: str, count: int, timeout: float
 ) -> Iterator[Tally]:
     """Stores ``count`` scans, and yields the tally after each try."""
-    tally = Tally()
-    for scan in new_scans(scanner, logbook, timeout):
-        if scan:
-            logbook.append(Record(scan, place, visit=visit))
-        yield (tally := tally.after(scan))
-        if tally.stored == count:
+    tallier = Tallier()
+    for heard in source.follow(logbook, timeout):
+        if heard.record:
+            logbook.append(replace(heard.record, place=place, visit=visit))
+        if heard.record or heard.is_repeat:
+            yield tallier.add(heard.record)
+        if tallier.tally.stored >= count:
             return
-
-
-def collect_records(
-    logbook: Logbook,
-    items: Iterable[Incoming | ScanError],
-    place: ScanLabels,
-    count: int | None,
-    timeout: float,
-) -> Iterator[Tally | ScanError]:
-    """Stores scans from files or a pipe. The labels in ``place`` override those that a record has."""
-    tally = Tally()
-    repeating_since = None
-    visits = InputVisits(place, lambda: next_walk_number(logbook))
-    for item in items:
-        if isinstance(item, ScanError):
-            yield item
-            continue
-        record = item.record
-        if not record.scan.readings:
-            yield ScanError("a scan has no readings, so it was not stored; check the scanner that made it")
-            continue
-        if not (labels := relabel(record.place, place)):
-            raise SurveyError("a scan has no label; give --room, --floor, --building, or --x and --y")
-        if _repeats_last(record.scan, logbook):
-            yield (tally := tally.after(None))
-            repeating_since = repeating_since or time.monotonic()
-            if time.monotonic() - repeating_since >= timeout:
-                raise _stalled(timeout)
-            continue
-        repeating_since = None
-        record = visits.assign(replace(record, place=labels), item.source)
-        if item.is_live and record.scan.time is None:
-            record = replace(record, scan=replace(record.scan, time=round(time.time(), 3)))
-        logbook.append(record)
-        yield (tally := tally.after(record.scan))
-        if tally.stored == count:
-            return
-    if tally.repeats and not tally.stored:
-        yield ScanError(
-            "the input only repeats the survey's last scan, so it came from the scanner's cache; "
-            "wait half a minute, and scan again"
-        )
 
 
 def relabel(place: ScanLabels, given: ScanLabels) -> ScanLabels:
@@ -130,15 +81,4 @@ def relabel(place: ScanLabels, given: ScanLabels) -> ScanLabels:
         building=place.building if given.building is None else given.building,
         floor=place.floor if given.floor is None else given.floor,
         room=place.room if given.room is None else given.room,
-    )
-
-
-def _repeats_last(scan: Scan, logbook: Logbook) -> bool:
-    return logbook.last is not None and is_repeat(scan, logbook.last.scan)
-
-
-def _stalled(timeout: float) -> ScanError:
-    return ScanError(
-        f"the scanner has only repeated its cache for {timeout:g} s; scan with iw, which empties the cache "
-        "(see `edgeloc doctor`), or wait longer with --timeout"
     )

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +13,13 @@ from typing import Any
 from edgeloc.errors import ScanError, SurveyError
 from edgeloc.files import write_atomically
 from edgeloc.formats.documents import TORN_KEY
-from edgeloc.formats.records import Record, TornLine, parse_record, read_records
+from edgeloc.formats.records import Record, TornLine
 from edgeloc.formats.strict_json import decode
 from edgeloc.scan import MAX_SCAN_BYTES
+from edgeloc.surveying.packet_records import PacketRecord, parse_entry, read_entries
 
 _TAIL_BYTES = 2**16
+_SYNC_SECONDS = 1.0
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -32,6 +35,7 @@ class Logbook:
         self.added = 0
         """How many records this run has appended."""
         self._say = say
+        self._next_sync = 0.0
 
     def open(self) -> None:
         """Checks that records can be appended, before anyone has walked anywhere."""
@@ -50,21 +54,30 @@ class Logbook:
             self.last = next(filter(None, map(parse_line, reversed(self._tail().split(b"\n")))), None)
 
     def append(self, record: Record) -> None:
+        # Packets come too fast for an SD card to store each on its own.
+        must_sync = not isinstance(record, PacketRecord) or time.monotonic() >= self._next_sync
+        if must_sync:
+            self._next_sync = time.monotonic() + _SYNC_SECONDS
         with self._locked():
             is_new = not self.path.exists()
             if not is_new:
                 self._mend_tail()
-            _append(self.path, _line(record))
+            _append(self.path, _line(record), must_sync)
             if is_new:
                 self._sync_folder()
         self.last = record
         self.added += 1
 
+    def sync(self) -> None:
+        """Puts the last second's packets on the disk."""
+        if isinstance(self.last, PacketRecord):
+            _append(self.path, b"")
+
     def records(self) -> Iterator[Record | ScanError]:
         if not (self.path.exists() and self.path.stat().st_size):
             return
         with self.path.open("rb") as stream:
-            for item in read_records(stream, str(self.path)):
+            for item in read_entries(stream, str(self.path)):
                 if isinstance(item, TornLine):
                     self._say(str(item))
                 else:
@@ -186,7 +199,7 @@ def decode_line(line: bytes) -> Any:
 def parse_line(line: bytes) -> Record | None:
     """None for a line that is not one good record."""
     try:
-        return parse_record(decode_line(line))
+        return parse_entry(decode_line(line))
     except ValueError:
         return None
 
@@ -196,12 +209,13 @@ def is_unreadable(line: bytes) -> bool:
     return parse_line(line) is None and not line.startswith(b'{"%s":' % TORN_KEY.encode())
 
 
-def _append(path: Path, content: bytes) -> None:
+def _append(path: Path, content: bytes, must_sync: bool = True) -> None:
     try:
         with path.open("ab") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            if must_sync:
+                os.fsync(file.fileno())
     except OSError as error:
         raise SurveyError(
             f"{path}: cannot write: {error.strerror}; the scans before this one are safe"

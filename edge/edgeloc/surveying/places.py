@@ -1,13 +1,13 @@
 """Places as a surveyor types them, and as a survey holds them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from edgeloc.errors import SurveyError
 from edgeloc.formats.records import Record, ScanLabels, parse_place
+from edgeloc.surveying.packet_records import Amount
 
 Point: TypeAlias = tuple[float, float]
 
@@ -23,6 +23,11 @@ class PlaceCount:
     place: ScanLabels
     walk: int | None
     scans: int
+    packets: int = 0
+
+    @property
+    def amount(self) -> Amount:
+        return Amount(self.scans, self.packets)
 
 
 def parse_waypoints(text: str) -> list[Point]:
@@ -64,11 +69,11 @@ def _named_labels(text: str) -> dict[str, str]:
 
 def count_places(records: Iterable[Record]) -> list[PlaceCount]:
     """In the order of their first scans. A walk is one entry, though each of its scans has a position."""
-    counts = Counter(
-        (record.place if record.walk is None else replace(record.place, x=None, y=None), record.walk)
-        for record in records
-    )
-    return [PlaceCount(place, walk, scans) for (place, walk), scans in counts.items()]
+    amounts: dict[tuple[ScanLabels, int | None], Amount] = {}
+    for record in records:
+        key = record.place if record.walk is None else replace(record.place, x=None, y=None), record.walk
+        amounts[key] = amounts.get(key, Amount()) + Amount.of([record])
+    return [PlaceCount(*key, amount.scans, amount.packets) for key, amount in amounts.items() if amount]
 
 
 def labels_of(place: ScanLabels, walk: int | None) -> dict[str, object]:

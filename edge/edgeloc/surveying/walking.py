@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from queue import SimpleQueue
 
-from edgeloc.capture import ScanSource
 from edgeloc.errors import SurveyError
 from edgeloc.formats.records import Record, ScanLabels
 from edgeloc.scan import Scan
-from edgeloc.surveying.collecting import Tally, new_scans
+from edgeloc.surveying.collecting import Tallier, Tally
 from edgeloc.surveying.logbook import Logbook
 from edgeloc.surveying.mending import next_walk_number
+from edgeloc.surveying.packet_records import Amount
 from edgeloc.surveying.places import Point
+from edgeloc.surveying.sources import Source
 from edgeloc.surveying.visits import new_visit
 
 
@@ -39,31 +40,32 @@ class Walk:
         return self.reached == len(self._waypoints)
 
     @property
-    def unplaced(self) -> int:
-        """How many scans were taken since the last waypoint."""
-        return len(self._waiting)
+    def unplaced(self) -> Amount:
+        """What was stored since the last waypoint."""
+        return Amount.of(record for _, record in self._waiting)
 
     def arrive(self, moment: float) -> None:
         self._arrivals.append(moment)
         if self._waiting:
-            placed = [self._record(record.scan, taken) for taken, record in self._waiting]
+            placed = [self._record(record, taken) for taken, record in self._waiting]
             self._logbook.revise([record for _, record in self._waiting], placed)
             self._waiting = []
 
-    def add(self, scan: Scan, moment: float) -> bool:
-        """Stores a scan, unless it was taken after the end of the walk."""
+    def add(self, heard: Scan | Record, moment: float) -> bool:
+        """Stores a scan or a packet, unless it was taken after the end of the walk."""
         if self.is_over and moment > self._arrivals[-1]:
             return False
-        record = self._record(scan, moment)
+        record = self._record(heard if isinstance(heard, Record) else Record(heard, self._place), moment)
         self._logbook.append(record)
         if record.place.x is None:
             self._waiting.append((moment, record))
         return True
 
-    def _record(self, scan: Scan, moment: float) -> Record:
+    def _record(self, record: Record, moment: float) -> Record:
+        record = replace(record, place=self._place, walk=self.number, visit=self._visit)
         end = next((n for n in range(1, self.reached) if moment <= self._arrivals[n]), None)
         if end is None:
-            return Record(scan, self._place, self.number, self._visit)
+            return record
         left, arrived = self._arrivals[end - 1 : end + 1]
         share = max(0.0, moment - left) / max(arrived - left, 1e-9)
         digits = 8 if self._place.degrees else 3
@@ -71,22 +73,22 @@ class Walk:
             round(a + share * (b - a), digits)
             for a, b in zip(*self._waypoints[end - 1 : end + 1], strict=True)
         )
-        return Record(scan, replace(self._place, x=x, y=y), self.number, self._visit)
+        return replace(record, place=replace(self._place, x=x, y=y))
 
 
 def follow(
-    walk: Walk, logbook: Logbook, scanner: ScanSource, presses: SimpleQueue[float | None], timeout: float
+    walk: Walk, logbook: Logbook, source: Source, presses: SimpleQueue[float | None], timeout: float
 ) -> Iterator[Tally]:
     """Scans until the last waypoint. ``presses`` brings the monotonic time of each Enter, then None."""
-    tally = Tally()
-    scans = new_scans(scanner, logbook, timeout, is_walking=True)
+    tallier = Tallier()
+    all_heard = source.follow(logbook, timeout, is_walking=True)
     try:
         while not walk.is_over:
-            scan = next(scans)
+            heard = next(all_heard)
             has_input = _note_arrivals(walk, presses)
-            if scan is None or walk.add(scan, scanner.heard_at):
-                tally = tally.after(scan)
-            yield tally
+            if heard.is_repeat or (heard.record and walk.add(heard.record, heard.moment)):
+                tallier.add(heard.record)
+            yield tallier.tally
             if not has_input:
                 raise SurveyError("the input ended before the last waypoint; press Enter at each one")
     finally:

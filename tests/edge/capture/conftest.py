@@ -1,7 +1,7 @@
 import pytest
 
 from edgeloc.capture import scanner, tools
-from edgeloc.surveying import collecting
+from edgeloc.surveying import sources
 from tests.edge.capture.radio import Radio
 
 
@@ -13,5 +13,5 @@ def radio(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setattr(tools, "SYSTEM_FOLDERS", ())
     monkeypatch.setattr(scanner, "RETRY_PAUSES", (0, 0, 0, 0))
-    monkeypatch.setattr(collecting, "PAUSE", 0)
+    monkeypatch.setattr(sources, "PAUSE", 0)
     return Radio(tmp_path / "bin")

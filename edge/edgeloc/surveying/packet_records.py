@@ -1,0 +1,101 @@
+"""Packets as lines of a survey. They are listed, dropped and renamed by the code that serves scans."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+from edgeloc.errors import ScanError
+from edgeloc.formats.documents import read_documents
+from edgeloc.formats.packets import is_packets, packet_objects, parse_packet
+from edgeloc.formats.records import Record, ScanLabels, parse_place, parse_record, parse_visit, parse_walk
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.scan import Scan, fold_keys
+from edgeloc.words import counted
+
+
+@dataclass(frozen=True, slots=True)
+class PacketRecord(Record):
+    """Its ``scan`` has the packet's time, device and level. That of a receiver's state is empty."""
+
+    item: Packet | ReceiverState = field(kw_only=True)
+
+    @classmethod
+    def of(
+        cls, item: Packet | ReceiverState, place: ScanLabels | None = None, **groups: Any
+    ) -> "PacketRecord":
+        scan = (
+            Scan({item.receiver: item.rssi}, item.time, item.device) if isinstance(item, Packet) else Scan({})
+        )
+        return cls(scan, place or ScanLabels(), item=item, **groups)
+
+    def to_json(self) -> dict[str, Any]:
+        item = self.item
+        heard = (
+            item.to_json() if isinstance(item, Packet) else {"receiver": item.receiver, "online": item.online}
+        )
+        groups = {name: group for name in ("walk", "visit") if (group := getattr(self, name)) is not None}
+        return self.place.to_json() | groups | heard
+
+
+@dataclass(frozen=True)
+class Amount:
+    """How much a set of records holds. Receivers' states count for nothing."""
+
+    scans: int = 0
+    packets: int = 0
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Amount":
+        return sum(map(cls._of_one, records), cls())
+
+    @classmethod
+    def _of_one(cls, record: Record) -> "Amount":
+        return (
+            cls(packets=int(isinstance(record.item, Packet))) if isinstance(record, PacketRecord) else cls(1)
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.scans or self.packets)
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.scans + other.scans, self.packets + other.packets)
+
+    def __str__(self) -> str:
+        scans, packets = counted(self.scans, "scan"), counted(self.packets, "packet")
+        return f"{scans} and {packets}" if self.scans and self.packets else packets if self.packets else scans
+
+    def to_json(self, name_for_scans: str) -> dict[str, int]:
+        return {name_for_scans: self.scans} | ({"packets": self.packets} if self.packets else {})
+
+
+def parse_entry(value: Any) -> Record:
+    """One line of a survey. A batch counts as its first packet, since a line is moved or kept whole."""
+    first = next(iter(parse_entries(value)), ScanError("the line holds no packet that was heard"))
+    if isinstance(first, ScanError):
+        raise first
+    return first
+
+
+def parse_entries(value: Any) -> Iterator[Record | ScanError]:
+    """A scan, or each packet of a batch. Raises ScanError for a bad scan."""
+    if not is_packets(value):
+        yield parse_record(value)
+        return
+    for each in packet_objects(value):
+        try:
+            if item := parse_packet(each):
+                fields = fold_keys(each)
+                walk, visit = parse_walk(fields.get("walk")), parse_visit(fields.get("visit"))
+                yield PacketRecord.of(item, parse_place(fields), walk=walk, visit=visit)
+        except ScanError as error:
+            yield error
+
+
+def read_entries(stream: BinaryIO, name: str) -> Iterator[Record | ScanError]:
+    """As ``read_records``, with packets too."""
+    for document in read_documents(stream):
+        try:
+            for item in parse_entries(document.unwrap()):
+                yield document.blame(name, item) if isinstance(item, ScanError) else item
+        except ScanError as error:
+            yield document.blame(name, error)
