@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from sklearn.neural_network import MLPClassifier
 
 from edgeloc.arrays import Ints
@@ -23,6 +23,7 @@ from edgeloc_train.methods.blend.network import fit_network
 from edgeloc_train.methods.blend.regions import ROUTING_POWER, divide
 from edgeloc_train.methods.blend.weighing import DEFAULTS, choose_fusion
 from edgeloc_train.methods.options import Options, Progress
+from edgeloc_train.methods.workers import in_workers
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.completion import complete_labels
 from edgeloc_train.survey.places import by_place
@@ -82,7 +83,7 @@ class BlendTrainer(Trainer):
             if len(examples.counts) > 1
             for power in POWERS
         ]
-        fitted = Parallel(1 if serial else -1, return_as="generator", max_nbytes=None)(
+        fitted = in_workers(1 if serial else -1)(
             delayed(fit_network)(regions[index], power, self.options.seed) for index, power in jobs
         )
         networks: list[list[MLPClassifier]] = [[] for _ in regions]
