@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -16,13 +17,21 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
         if mode is None and path.exists():
             mode = path.stat().st_mode
         # A private file must be private from its first moment, since a reader could keep it open.
-        at_first = 0o666 if mode is None else 0o600
+        at_first = 0o666 if mode is None else mode & 0o777
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, at_first)) as file:
             if mode is not None:
-                draft.chmod(mode)
+                # This only gives back what the umask took, and FAT, WSL's drives and some shares refuse it.
+                with suppress(OSError):
+                    draft.chmod(mode)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what killed writers left, in a folder where nothing else is writing."""
+    for draft in folder.glob(".*.[0-9]*.[0-9]*.tmp"):
+        draft.unlink()

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+BUILD = Path(os.environ.get("EDGELOC_BUILD") or Path(__file__).parents[2] / "build").resolve()
+"""Where downloads and emulated systems are kept between runs."""
 PYTHONS = {"bookworm": "3.11", "trixie": "3.13"}
 """The Debian releases under Raspberry Pi OS, and their Pythons."""
 

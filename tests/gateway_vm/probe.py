@@ -20,6 +20,7 @@ HERE = Path("/probe")
 BOOT = Path("/boot/firmware")
 FIXES = Path("/run/fixes")
 MODEL = "/var/lib/edgeloc/site.edgeloc"
+CONFIG = "/etc/edgeloc/edgeloc.toml"
 PATIENCE = 180
 EVIDENCE = """
 journalctl -b --no-pager -o short-monotonic | tail -n 400
@@ -122,7 +123,16 @@ def the_service_has_its_own_user_and_one_capability(air):
     assert int(process["CapEff"], 16) == int(process["CapBnd"], 16) == CAP_NET_ADMIN, process
     assert (process["NoNewPrivs"], process["Seccomp"]) == ("1", "2"), process
     sh(f"test ! -w {MODEL} && test -r /etc/edgeloc/password", "edgeloc")
-    sh("test ! -r /etc/edgeloc/password", "ada")
+    sh("test ! -r /etc/edgeloc/password && test ! -r /etc/edgeloc/installed.json", "ada")
+
+
+def the_service_may_write_in_its_two_folders_alone(air):
+    as_its_user = "setpriv --reuid edgeloc --regid edgeloc --clear-groups"
+    inside = f"nsenter --mount --target {service('MainPID')} {as_its_user}"
+    for folder in ("/var/lib/edgeloc-scans", "/var/lib/edgeloc-state"):
+        sh(f"{inside} test -w {folder}")
+    for folder in ("/var/lib/edgeloc", "/etc/edgeloc", "/opt/edgeloc"):
+        sh(f"{inside} test ! -w {folder}")
 
 
 def iw_scans_and_fixes_reach_the_broker_over_tls(air):
@@ -151,6 +161,15 @@ def it_restarts_after_a_crash(air):
     assert service("NRestarts") == "1"
 
 
+def after_half_a_copy_and_a_restart_it_runs_the_last_model_that_worked(air):
+    sh(f"head -c 500 {HERE}/first.edgeloc >{MODEL}", "ada")
+    sh("systemctl restart edgeloc")
+    # The fix is from another room, so that it cannot be a late one from before the restart.
+    air.go_to("dock")
+    air.await_fix("dock", model_id("second"))
+    sh(f"cp {HERE}/second.edgeloc {MODEL}", "ada")
+
+
 def it_comes_back_after_a_reboot(air):
     air.go_to("dock")
     air.await_fix("dock", model_id("second"))
@@ -173,9 +192,16 @@ def polkit_lets_the_service_scan_and_no_more(air):
     assert rights["edgeloc"] - rights["ada"] == {"org.freedesktop.NetworkManager.wifi.scan:yes"}, rights
 
 
-def a_second_install_works_and_nmcli_scans_where_iw_is_missing(air):
-    Path("/usr/sbin/iw").unlink()
+def a_second_install_undoes_no_change(air):
+    sh(f"sed -i 's/^queue = .*/queue = 77/' {CONFIG}")
     print(sh(f"sh {HERE}/kit/install.sh"))
+    sh(f"cmp {MODEL} {HERE}/second.edgeloc && grep 'queue = 77' {CONFIG} && grep cart-3 {CONFIG}")
+    assert service("ActiveState") == "active"
+
+
+def replace_takes_the_kits_model_and_nmcli_scans_where_iw_is_missing(air):
+    Path("/usr/sbin/iw").unlink()
+    print(sh(f"sh {HERE}/kit/install.sh --replace"))
     sh(f"cmp {MODEL}.previous {HERE}/second.edgeloc")
     programs = air.await_fix("dock", model_id("first"))
     air.go_to("office")
@@ -198,16 +224,19 @@ BOOTS = [
         wifi_is_on_and_has_its_country,
         the_service_has_its_own_user_and_one_capability,
         iw_scans_and_fixes_reach_the_broker_over_tls,
+        the_service_may_write_in_its_two_folders_alone,
         the_customisation_from_imager_took_effect,
         a_half_copied_model_is_ignored_and_a_whole_one_taken_up,
         it_restarts_after_a_crash,
+        after_half_a_copy_and_a_restart_it_runs_the_last_model_that_worked,
     ],
     [
         it_comes_back_after_a_reboot,
         the_password_is_not_in_the_journal,
         doctor_finds_onnxruntime_and_the_model,
         polkit_lets_the_service_scan_and_no_more,
-        a_second_install_works_and_nmcli_scans_where_iw_is_missing,
+        a_second_install_undoes_no_change,
+        replace_takes_the_kits_model_and_nmcli_scans_where_iw_is_missing,
         it_uninstalls,
     ],
 ]

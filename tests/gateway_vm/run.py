@@ -1,6 +1,7 @@
 """``make test-gateway``: flash a card, boot it in an emulator with virtual radios, and watch it work.
 
 ``python -m tests.gateway_vm.run bookworm`` runs one release. The checks are in probe.py, which runs inside.
+With ``--prepare`` it only downloads and builds the systems, which later runs reuse.
 """
 
 import json
@@ -26,7 +27,7 @@ from tests.gateway_vm.probe import ROOMS
 
 WORK = debian.BUILD / "gateway"
 CARDS = {"bookworm": cards.firstrun_card, "trixie": cards.cloud_init_card}
-SECONDS_PER_BOOT = 900
+SECONDS_PER_BOOT = 1200
 MOST_BOOTS = 3
 
 _MOSQUITTO = """\
@@ -38,10 +39,15 @@ password_file /run/logins
 """
 
 
-def main(releases):
+def main(arguments):
+    releases = sorted(set(arguments) - {"--prepare"} or CARDS)
     if not set(releases) <= set(CARDS):
         sys.exit(f"The releases are {' and '.join(CARDS)}.")
     debian.require(image.TOOLS)
+    with ThreadPoolExecutor(len(releases)) as pool:
+        list(pool.map(prepare, releases))
+    if "--prepare" in arguments:
+        return 0
     print("Training a model of two simulated rooms, and building the kit", flush=True)
     probe = WORK / "probe"
     password = write_probe(probe)
@@ -53,6 +59,13 @@ def main(releases):
 
 def say(folder, text):
     print(f"{folder.name:<9} {text}\n", end="", flush=True)
+
+
+def prepare(release):
+    start, folder = time.monotonic(), WORK / release
+    say(folder, "building the system")
+    image.make_system(release, folder, cloud_init=CARDS[release] is cards.cloud_init_card)
+    say(folder, f"the system was ready in {time.monotonic() - start:.0f} s")
 
 
 def edgeloc(*arguments):
@@ -106,14 +119,13 @@ def two_rooms(seed):
 
 def run_release(release, probe, password):
     start, folder = time.monotonic(), WORK / release
-    say(folder, "building the system")
-    root = image.make_system(release, folder, cloud_init=CARDS[release] is cards.cloud_init_card)
+    root = folder / "root"
     for old in (root / "probe", folder / "boot"):
         shutil.rmtree(old, ignore_errors=True)
     shutil.copytree(probe, root / "probe")
     card = CARDS[release](folder / "boot")
     for _ in range(2):
-        edgeloc("flash", card, "--kit", probe / "kit", "--country", "DE")
+        edgeloc("flash", card, "--kit", probe / "kit", "--country", "DE", "--device", "cart-3")
     cards.fix_up_as_pi_os_does(card)
     image.make_disks(root, card, folder)
     on_card = [password.encode() in (folder / "boot.img").read_bytes()]
@@ -166,4 +178,4 @@ def boot(folder, number):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sorted(set(sys.argv[1:] or CARDS))))
+    sys.exit(main(sys.argv[1:]))

@@ -6,8 +6,10 @@ import subprocess
 import pytest
 
 from edgeloc.errors import EdgelocError
-from edgeloc.gateway.settings import read_settings
+from edgeloc.gateway.settings import Settings, read_settings
 from edgeloc_train.kit import build, wheels
+from edgeloc_train.kit.folder import TEMPLATES
+from edgeloc_train.kit.service import WATCH, Service
 
 
 def test_a_kit_holds_the_model_the_settings_and_wheels_for_both_pythons(cli, tmp_path, model_path, login):
@@ -25,9 +27,19 @@ def test_a_kit_holds_the_model_the_settings_and_wheels_for_both_pythons(cli, tmp
 
 def test_scans_are_kept_where_the_service_may_write(cli, tmp_path):
     cli("kit", tmp_path, "--keep-scans", "/home/ann/recent.jsonl")
-    (folder,) = re.findall("^StateDirectory=(.*)", (tmp_path / "edgeloc.service").read_text(), re.M)
+    unit = (tmp_path / "edgeloc.service").read_text()
+    folder, state = re.search("^StateDirectory=(.*)", unit, re.M)[1].split()
+    assert f"\nEnvironment=EDGELOC_STATE=/var/lib/{state}\n" in unit
     assert read_settings(tmp_path / "edgeloc.toml").keep_scans.as_posix() == f"/var/lib/{folder}/recent.jsonl"
-    assert folder != "edgeloc", "systemd would hand the model's folder to the service"
+    assert "edgeloc" not in (folder, state), "systemd would hand the model's folder to the service"
+
+
+def test_the_service_decides_the_command_the_wheels_and_the_trial(downloads, model_path):
+    kit = build.make_kit(Settings(model=model_path), service=Service("other", ("train",), ("a.b", "c")))
+    assert b"ExecStart=/usr/local/bin/edgeloc other --config" in kit["edgeloc.service"]
+    assert b'MODULES = "a.b c"' in kit["unpack.py"]
+    asked = " ".join(downloads[0][1])
+    assert "numpy" in asked and "scikit-learn" in asked and "paho" not in asked
 
 
 def test_the_password_is_in_one_private_file(cli, tmp_path, snapshot, monkeypatch):
@@ -56,8 +68,8 @@ def test_users_text_reaches_the_config_alone(cli, tmp_path, snapshot):
     )
     settings = read_settings(tmp_path / "odd/edgeloc.toml")
     assert (settings.device, settings.username, settings.interface) == (name, name, "wl;an")
-    for script in build.TEMPLATES:
-        assert (tmp_path / "odd" / script).read_bytes() == build._template(script)
+    for script in TEMPLATES:
+        assert (tmp_path / "odd" / script).read_bytes() == WATCH.fill(build._template(script)).encode()
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")

@@ -46,7 +46,10 @@ def test_it_installs_twice_keeps_an_edit_survives_a_bad_kit_and_uninstalls(kit, 
     names = set(snapshot(root))
     (root / "etc/edgeloc/edgeloc.toml").write_text("interval = 3\n")
     assert run(kit / "install.sh", root).returncode == 0
+    assert (root / "etc/edgeloc/edgeloc.toml").read_text() == "interval = 3\n"
+    assert run(kit / "install.sh", root, "--replace").returncode == 0
     installed = snapshot(root)
+    assert installed["etc/edgeloc/edgeloc.toml"] == (kit / "edgeloc.toml").read_bytes()
     assert set(installed) == {*names, "etc/edgeloc/edgeloc.toml.previous"}
     assert installed["etc/edgeloc/edgeloc.toml.previous"] == b"interval = 3\n"
 
@@ -57,6 +60,9 @@ def test_it_installs_twice_keeps_an_edit_survives_a_bad_kit_and_uninstalls(kit, 
         assert part.name in failed.stderr and "damaged" in failed.stderr
         assert snapshot(root) == installed
 
+    for name in ("edgeloc/site.edgeloc.previous.1", "edgeloc-state/a model"):
+        (root / "var/lib" / name).parent.mkdir(exist_ok=True)
+        (root / "var/lib" / name).touch()
     assert run(root / "opt/edgeloc/install.sh", root, "--uninstall").returncode == 0
     assert run(kit / "install.sh", root, "--uninstall").returncode == 0
     assert snapshot(root) == empty

@@ -10,7 +10,7 @@ from edgeloc_train.kit import wheels
 
 
 def test_the_index_is_asked_for_the_edge_and_mqtt_but_never_for_edgeloc():
-    asked = {wheels.Requirement(text).name: text for text in wheels.requirements("3.11")}
+    asked = {wheels.Requirement(text).name: text for text in wheels.requirements("3.11", ["mqtt"])}
     assert set(asked) == {"numpy", "onnxruntime", "click", "paho-mqtt"}
     assert "!=1.21.0" in asked["onnxruntime"]
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 
 from edgeloc.cli.options import json_option
-from edgeloc.cli.output import print_json, wants_json
+from edgeloc.cli.output import print_json, wants_json, warn
 from edgeloc.cli.watch_options import watch_options
 from edgeloc.gateway.settings import Settings
 from edgeloc.words import printable
 from edgeloc_train.commands.progress import showing_progress
 from edgeloc_train.kit.boot import KIT_FOLDER
 from edgeloc_train.kit.flash import flash
+from edgeloc_train.kit.network import network_warning
 from edgeloc_train.kit.summary import summarise
 
 
@@ -22,7 +23,9 @@ from edgeloc_train.kit.summary import summarise
     "--country", metavar="CODE", help="The Wi-Fi country, such as DE. Default: the one set in Imager."
 )
 @click.option(
-    "--kit", type=click.Path(path_type=Path), help="Copy this folder from `edgeloc kit`; download nothing."
+    "--kit",
+    type=click.Path(path_type=Path),
+    help="Copy this folder from `edgeloc kit`; download nothing. Only --device may differ from its settings.",
 )
 @watch_options
 @json_option
@@ -31,10 +34,14 @@ def command(boot: Path, country: str | None, kit: Path | None, settings: Setting
 
     First write 64-bit Raspberry Pi OS to the card with Raspberry Pi Imager. Its customisation is kept.
     """
-    if kit and settings != Settings():
-        raise click.UsageError("a kit holds its own model and settings: give those to `edgeloc kit`")
+    if kit and settings != Settings(device=settings.device):
+        raise click.UsageError(
+            "a kit holds its own model and settings: give all but --device to `edgeloc kit`"
+        )
     with showing_progress() as progress:
-        country = flash(boot, kit or settings, country, progress)
+        country = flash(boot, kit or settings, country, settings.device, progress)
+    if warning := network_warning(boot):
+        warn(warning)
     summary = summarise(boot / KIT_FOLDER)
     if wants_json(as_json):
         print_json(asdict(summary) | {"country": country})

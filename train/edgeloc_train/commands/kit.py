@@ -31,5 +31,8 @@ def command(folder: Path, settings: Settings, as_json: bool) -> None:
     if wants_json(as_json):
         print_json(asdict(summary))
         return
-    for line in (*summary.lines(), "Copy the folder to a Pi, and run there: sudo sh install.sh"):
+    lines = summary.lines()
+    if summary.device is not None:
+        lines.append("For a fleet, leave --device out, or give it to `edgeloc flash --kit`.")
+    for line in (*lines, "Copy the folder to a Pi, and run there: sudo sh install.sh"):
         click.echo(printable(line))

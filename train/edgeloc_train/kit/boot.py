@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeloc.errors import EdgelocError
-from edgeloc.files import write_atomically
+from edgeloc.files import remove_drafts, write_atomically
 from edgeloc_train.kit.country import check_country
 
 KIT_FOLDER = "edgeloc"
@@ -34,6 +34,7 @@ _IMAGER_COUNTRIES = (
     ("network-config", r"""^\s*regulatory-domain:\s*["']?([A-Za-z]{2})\b"""),
 )
 _32_BIT_KERNELS = ("kernel.img", "kernel7.img", "kernel7l.img")
+_FIRST_BOOKWORM = "2023-10"
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,10 @@ def plan_boot(boot: Path, country: str | None) -> BootPlan:
     first, newline, rest = _read(boot / "cmdline.txt").partition("\n")
     line = " " + first.rstrip().replace(CMDLINE_HOOK, "")
     country = _choose_country(boot, line, country)
-    line, edits = _REGDOM.sub("", line), {}
+    line, script = _REGDOM.sub("", line), {}
     other = _TAKES_OVER_BOOT.search(line)
-    if _RUNS_FIRSTRUN.search(line) and (boot / "firstrun.sh").is_file():
-        edits[boot / "firstrun.sh"] = _hook_firstrun(_read(boot / "firstrun.sh"))
+    if runs_firstrun(boot):
+        script[boot / "firstrun.sh"] = _hook_firstrun(_read(boot / "firstrun.sh"))
     elif other:
         raise EdgelocError(
             f"{boot / 'cmdline.txt'} already directs the next boot ({other[0].strip()!r:.80}); "
@@ -68,8 +69,26 @@ def plan_boot(boot: Path, country: str | None) -> BootPlan:
     # firstrun.sh ends by deleting everything from systemd.run onwards, so the country goes before that.
     before, run, after = line.partition(" systemd.run")
     line = f"{before} cfg80211.ieee80211_regdom={country}{run}{after}"
-    edits[boot / "cmdline.txt"] = line.lstrip() + newline + rest
-    return BootPlan(country, edits)
+    # The file with the hook is written last.
+    return BootPlan(country, {boot / "cmdline.txt": line.lstrip() + newline + rest, **script})
+
+
+def remove_hook(boot: Path) -> None:
+    """Make the next boot leave the kit alone."""
+    remove_drafts(boot)
+    for path, hook in ((boot / "cmdline.txt", CMDLINE_HOOK), (boot / "firstrun.sh", FIRSTRUN_HOOK)):
+        if path.is_file() and hook in (text := _read(path)):
+            write_atomically(path, text.replace(hook, "").encode("latin-1"))
+
+
+def runs_firstrun(boot: Path) -> bool:
+    line = " " + _read(boot / "cmdline.txt").partition("\n")[0]
+    return bool(_RUNS_FIRSTRUN.search(line)) and (boot / "firstrun.sh").is_file()
+
+
+def card_says(path: Path, pattern: str) -> re.Match[str] | None:
+    """Search the lines of a file that the card may lack."""
+    return re.search(pattern, _read(path), re.MULTILINE) if path.is_file() else None
 
 
 def _check_partition(boot: Path) -> None:
@@ -93,12 +112,27 @@ def _check_partition(boot: Path) -> None:
                 f"{boot} holds a 32-bit system ({name}), for which there is no onnxruntime; "
                 "image the card with 64-bit Raspberry Pi OS"
             )
+    if _is_before_bookworm(boot):
+        raise EdgelocError(
+            f"{boot} holds Raspberry Pi OS Bullseye or older, whose Python is too old and which mounts this "
+            "partition elsewhere; image the card with Bookworm or Trixie. If you have upgraded this system, "
+            "boot it and install with `edgeloc kit`"
+        )
+
+
+def _is_before_bookworm(boot: Path) -> bool:
+    made = card_says(boot / "issue.txt", r"Raspberry Pi reference (\d{4}-\d\d)")
+    if not made:
+        return False
+    # "Legacy" images of Bullseye were made for longer. They have no initramfs, and name the old mount point.
+    is_legacy = card_says(boot / "config.txt", " /boot/overlays/README") and not any(boot.glob("initramfs*"))
+    return made[1] < _FIRST_BOOKWORM or bool(is_legacy)
 
 
 def _choose_country(boot: Path, cmdline: str, given: str | None) -> str:
     chosen = None if given is None else check_country(given)
     for name, pattern in _IMAGER_COUNTRIES:
-        if (boot / name).is_file() and (found := re.search(pattern, _read(boot / name), re.MULTILINE)):
+        if found := card_says(boot / name, pattern):
             imagers = found[1].upper()
             if chosen not in (None, imagers):
                 raise EdgelocError(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edgeloc.gateway.settings import read_settings
 from edgeloc.model.file import read_model
-from edgeloc_train.kit.build import CONFIG, MODEL, PASSWORD
+from edgeloc_train.kit.folder import CONFIG, MODEL, PASSWORD
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Summary:
             f"Fixes go to the broker at {self.broker}." if self.broker else "Fixes stay in the Pi's journal.",
         ]
         if self.device is not None:
-            lines.append(f"Each Pi will be called {self.device}. For a fleet, leave --device out.")
+            lines.append(f"Each Pi that installs it will be called {self.device}.")
         if self.tags:
             lines.append("Each Pi will answer every tag. Give --tags to one Pi on a broker.")
         if self.holds_password:

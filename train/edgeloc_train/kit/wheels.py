@@ -5,7 +5,7 @@ import hashlib
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module, metadata
 from pathlib import Path
 
@@ -20,21 +20,22 @@ _PACKAGES = ("edgeloc", "edgeloc_converters", "edgeloc_train")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: edgeloc kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def gather_wheels(folder: Path, python: str) -> None:
-    """Fill ``folder`` with all that edgeloc[mqtt] needs on aarch64 under that Python."""
+def gather_wheels(folder: Path, python: str, extras: Sequence[str]) -> None:
+    """Fill ``folder`` with all that edgeloc and those extras need on aarch64 under that Python."""
     folder.mkdir(parents=True)
     write_own_wheel(folder)
-    download(requirements(python), python, folder)
+    download(requirements(python, extras), python, folder)
 
 
-def requirements(python: str) -> list[str]:
-    """The dependencies of edgeloc[mqtt], without edgeloc itself: that name on the index is not ours."""
-    pi = {"extra": "mqtt", "sys_platform": "linux", "platform_machine": "aarch64", "python_version": python}
+def requirements(python: str, extras: Sequence[str]) -> list[str]:
+    """The dependencies of edgeloc and its extras, without edgeloc: that name on the index is not ours."""
+    pi = {"sys_platform": "linux", "platform_system": "Linux", "platform_machine": "aarch64"}
+    cases = [pi | {"python_version": python, "extra": extra} for extra in ("", *extras)]
     declared = map(Requirement, metadata.requires("edgeloc") or [])
     return [
         f"{needed.name}{needed.specifier}"
         for needed in declared
-        if needed.name != "edgeloc" and (needed.marker is None or needed.marker.evaluate(pi))
+        if needed.name != "edgeloc" and (needed.marker is None or any(map(needed.marker.evaluate, cases)))
     ]
 
 

@@ -9,7 +9,7 @@ if [ ! -f "$boot/cmdline.txt" ] || [ "$kit" != "$boot/edgeloc" ]; then
     exit 1
 fi
 
-sh "$kit/install.sh" "$@" >"$log" 2>&1 ||
+sh "$kit/install.sh" --flashed "$@" >"$log" 2>&1 ||
     echo "The install failed. Mend the cause, then run \`edgeloc flash\` on this card again." >>"$log"
 cat "$log"
 

@@ -2,6 +2,7 @@
 # edgeloc's offline installer.
 #
 #   sudo sh install.sh               install or upgrade, and start the service
+#   sudo sh install.sh --replace     the same, but the kit's model and settings replace all changes made here
 #   sudo sh install.sh --uninstall   remove all that it installed
 #   sh install.sh --root DIR         place (or remove) only the files, under DIR, using DIR's Python
 set -eu
@@ -16,9 +17,12 @@ fail() {
 kit=$(dirname "$(readlink -f "$0")")
 root=
 action=install_gateway
+choices=
 while [ $# -gt 0 ]; do
     case $1 in
     --uninstall) action=uninstall_gateway ;;
+    # first-boot.sh gives --flashed.
+    --replace | --flashed) choices="$choices $1" ;;
     --root)
         [ -d "${2-}" ] || fail "--root needs an existing folder"
         root=$(readlink -f "$2")
@@ -26,7 +30,7 @@ while [ $# -gt 0 ]; do
         shift
         ;;
     *)
-        echo "Usage: sudo sh install.sh [--uninstall] [--root DIR]" >&2
+        echo "Usage: sudo sh install.sh [--replace | --uninstall] [--root DIR]" >&2
         exit 2
         ;;
     esac
@@ -39,6 +43,7 @@ launcher=$root/usr/local/bin/edgeloc
 settings=$root/etc/edgeloc
 models=$root/var/lib/edgeloc
 scans=$root/var/lib/edgeloc-scans
+state=$root/var/lib/edgeloc-state
 unit=$root/etc/systemd/system/edgeloc.service
 rule=$root/etc/polkit-1/rules.d/50-edgeloc.rules
 
@@ -77,23 +82,12 @@ stage_program() {
     chmod 644 "$home.new/install.sh" "$home.new/radio.sh"
 }
 
-# place MODE GROUP SOURCE TARGET: a reader of TARGET sees the old file or the new, never a part.
+# place MODE SOURCE TARGET: a reader of TARGET sees the old file or the new, never a part.
 place() {
-    mkdir -p "$(dirname "$4")"
-    install -m 600 "$3" "$4.new"
-    live chgrp "$2" "$4.new"
-    chmod "$1" "$4.new"
-    sync "$4.new"
-    mv -f "$4.new" "$4"
-}
-
-# The same, for a file that the user may have changed since the last install.
-place_keeping() {
-    if [ -f "$4" ] && ! cmp -s "$3" "$4"; then
-        cp -pP --remove-destination "$4" "$4.previous"
-        printf 'Kept the old file as %s\n' "$4.previous"
-    fi
-    place "$@"
+    mkdir -p "$(dirname "$3")"
+    install -m "$1" "$2" "$3.new"
+    sync "$3.new"
+    mv -f "$3.new" "$3"
 }
 
 install_gateway() {
@@ -107,21 +101,20 @@ install_gateway() {
     [ ! -f "$unit" ] || live systemctl stop edgeloc.service
     rm -rf "$home"
     mv "$home.new" "$home"
-    place 755 root "$kit/launcher" "$launcher"
-
-    place_keeping 644 root "$kit/edgeloc.toml" "$settings/edgeloc.toml"
-    [ ! -f "$kit/ca.pem" ] || place_keeping 644 root "$kit/ca.pem" "$settings/ca.pem"
-    [ ! -f "$kit/password" ] || place 640 edgeloc "$kit/password" "$settings/password"
+    place 755 "$kit/launcher" "$launcher"
 
     # Administrators may replace the model with a plain scp. The service may only read it.
     admins=root
     ! getent group sudo >/dev/null || admins=sudo
-    place_keeping 664 "$admins" "$kit/site.edgeloc" "$models/site.edgeloc"
+    [ -n "$root" ] || choices="$choices --admins=$admins"
+    mkdir -p "$models"
     live chgrp "$admins" "$models"
     chmod 2775 "$models"
+    PYTHONPATH=$home/lib "$python" -PS -m edgeloc_train.kit.upgrade "$kit" "$root/" $choices ||
+        fail "the install is not finished, and the service is stopped; mend the cause and run this again"
 
-    place 644 root "$kit/50-edgeloc.rules" "$rule"
-    place 644 root "$kit/edgeloc.service" "$unit"
+    place 644 "$kit/50-edgeloc.rules" "$rule"
+    place 644 "$kit/edgeloc.service" "$unit"
     live systemctl enable --quiet edgeloc.service
     live sync
     live systemctl restart edgeloc.service
@@ -133,10 +126,10 @@ install_gateway() {
 uninstall_gateway() {
     check_root
     [ ! -f "$unit" ] || live systemctl disable --quiet --now edgeloc.service
-    rm -rf "$home" "$home.new"
-    rm -f "$unit" "$rule" "$launcher"
+    rm -rf "$home" "$home.new" "$state"
+    rm -f "$unit" "$rule" "$launcher" "$settings/installed.json"
     for file in "$settings/edgeloc.toml" "$settings/ca.pem" "$settings/password" "$models/site.edgeloc"; do
-        rm -f "$file" "$file.previous" "$file.new"
+        rm -f "$file" "$file.previous" "$file".previous.[0-9]* "$file.new"
     done
     for folder in "$settings" "$models" "$scans"; do
         [ ! -d "$folder" ] || rmdir --ignore-fail-on-non-empty "$folder"

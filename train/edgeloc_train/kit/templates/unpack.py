@@ -7,7 +7,10 @@ import compileall
 import sys
 import zipfile
 import zlib
+from importlib import import_module
 from pathlib import Path
+
+MODULES = "@MODULES@"
 
 
 def unpack(wheels: Path, target: Path) -> None:
@@ -23,9 +26,9 @@ def unpack(wheels: Path, target: Path) -> None:
 
 
 def try_kit(kit: Path) -> None:
-    import paho.mqtt.client  # noqa: F401
+    for module in (*MODULES.split(), "edgeloc_train.kit.upgrade"):
+        import_module(module)
 
-    import edgeloc.cli.watch  # noqa: F401
     from edgeloc import EdgelocError
     from edgeloc.gateway.reloading import load_proven
     from edgeloc.gateway.settings import read_settings

@@ -1,0 +1,34 @@
+"""Whether a card's Pi will be able to reach its broker, as far as the boot partition shows."""
+
+import re
+from pathlib import Path
+
+from edgeloc.gateway.settings import read_settings
+from edgeloc_train.kit.boot import KIT_FOLDER, card_says, runs_firstrun
+from edgeloc_train.kit.folder import CONFIG
+
+_JOINS_IN_FIRSTRUN = r"^[^#\n]*(imager_custom set_wlan +(-h +)?'[^']|nmcli .*wifi|\.nmconnection)"
+# The OS ships a network-config in which every line is a comment.
+_JOINS_IN_FILES = (("network-config", r"^[^#\n]*access-points:"), ("custom.toml", r"^\s*ssid\s*="))
+_THE_PI_ITSELF = re.compile(r"localhost|127\.[\d.]+|::1")
+_INSTALL_LOG = "edgeloc-install.log"
+
+
+def network_warning(boot: Path) -> str | None:
+    broker = read_settings(boot / KIT_FOLDER / CONFIG).broker
+    if broker is None or _THE_PI_ITSELF.fullmatch(broker.host) or _may_join_wifi(boot):
+        return None
+    return (
+        f"Warning: the card sets up no Wi-Fi network, so no fix will reach {broker} unless the Pi has a "
+        "network cable or has joined a network before. Set the Wi-Fi in Imager, and flash again. "
+        "Trixie needs Imager 2: older ones drop the Wi-Fi, the user and SSH without a word."
+    )
+
+
+def _may_join_wifi(boot: Path) -> bool:
+    # A card that has booted keeps its networks on the root partition, which a laptop may not be able to read.
+    if (boot / _INSTALL_LOG).exists():
+        return True
+    if runs_firstrun(boot) and card_says(boot / "firstrun.sh", _JOINS_IN_FIRSTRUN):
+        return True
+    return any(card_says(boot / name, pattern) for name, pattern in _JOINS_IN_FILES)
