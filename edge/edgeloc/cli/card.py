@@ -6,12 +6,14 @@ from typing import Any
 import click
 
 from edgeloc.cli.output import print_json, wants_json
+from edgeloc.lengths import Lengths
 from edgeloc.model.manifest import Manifest
 from edgeloc.model.validation import refusing_damage
 from edgeloc.site import Zone
 from edgeloc.words import counted, printable
 
 _MOST_ROOMS = 8
+_PLAIN = Lengths()
 
 
 def print_card(manifest: Manifest, path: Path, as_json: bool) -> None:
@@ -31,11 +33,11 @@ def print_card(manifest: Manifest, path: Path, as_json: bool) -> None:
         print_json(card)
     else:
         with refusing_damage():
-            lines = describe_card(card)
+            lines = describe_card(card, Lengths.of(manifest))
         click.echo("\n".join(map(printable, lines)))
 
 
-def describe_card(card: dict[str, Any]) -> list[str]:
+def describe_card(card: dict[str, Any], lengths: Lengths = _PLAIN) -> list[str]:
     def counts(*nouns: str) -> str:
         return ", ".join(counted(n, noun) for noun in nouns if (n := card.get(f"{noun.replace(' ', '_')}s")))
 
@@ -43,21 +45,21 @@ def describe_card(card: dict[str, Any]) -> list[str]:
         f"Model   {card['model']} ({card['bytes'] / 1e6:.2f} MB, {card['method']}, id {card['model_id']})",
         f"Site    {counts('building', 'floor', 'room', 'point')}",
         f"Survey  {counts('scan', 'access point')}",
-        *(f"Expect  {line}" for line in _expectations(card.get("expected", {}), card["degrees"])),
+        *(f"Expect  {line}" for line in _expectations(card.get("expected", {}), lengths)),
         *(f"Rooms   {line}" for line in _rooms(card.get("expected", {}))),
         *(f"Mixed   {line}" for line in _confusions(card.get("expected", {}))),
         *(f"Advice  {line}" for line in card.get("advice", [])),
     ]
 
 
-def _expectations(expected: dict[str, Any], degrees: bool) -> list[str]:
+def _expectations(expected: dict[str, Any], lengths: Lengths) -> list[str]:
     """A card of format 1 has no ranges."""
     lines = []
     if expected.get("mean_error") is not None:
-        unit = "m" if degrees else "in the survey's units"
+        unit, show = lengths.unit or "in the survey's units", lengths.number
         mean, p90, likely = expected["mean_error"], expected["p90_error"], expected.get("mean_error_range")
-        within = f" (likely {likely[0]:.1f} to {likely[1]:.1f})" if likely else ""
-        lines.append(f"a mean error of {mean:.1f} {unit}{within}, and 9 in 10 within {p90:.1f}")
+        within = f" (likely {show(likely[0])} to {show(likely[1])})" if likely else ""
+        lines.append(f"a mean error of {show(mean)} {unit}{within}, and 9 in 10 within {show(p90)}")
     if expected.get("labels_right") is not None:
         likely = expected.get("labels_right_range")
         share = f"{likely[0]:.0%} to {likely[1]:.0%}" if likely else f"{expected['labels_right']:.1%}"

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from edgeloc.fix import Fix
+from edgeloc.lengths import Lengths
 from edgeloc.site import Zone
 from edgeloc.words import printable
 
@@ -23,20 +24,21 @@ def warn(message: object) -> None:
     click.echo(printable(message), err=True)
 
 
-def print_fix(fix: Fix, as_json: bool, degrees: bool = False) -> None:
+def print_fix(fix: Fix, as_json: bool, lengths: Lengths) -> None:
     if wants_json(as_json):
         print_json(fix.to_json())
     else:
-        click.echo(printable(describe_fix(fix, degrees)))
+        click.echo(printable(describe_fix(fix, lengths)))
 
 
-def describe_fix(fix: Fix, degrees: bool = False) -> str:
+def describe_fix(fix: Fix, lengths: Lengths) -> str:
     zone = Zone(fix.building, fix.floor, fix.room).describe()
     parts = [zone] if zone else []
-    if fix.x is not None:
-        digits, unit = (7, " m") if degrees else (1, "")
-        within = "" if fix.radius is None else f" within {fix.radius:.1f}{unit}"
-        parts.append(f"x {fix.x:.{digits}f}, y {fix.y:.{digits}f}{within}")
+    if fix.x is not None and fix.y is not None:
+        position = f"x {lengths.coordinate(fix.x)}, y {lengths.coordinate(fix.y)}"
+        if fix.radius is not None:
+            position += f" within {lengths.with_unit(lengths.number(fix.radius))}"
+        parts.append(position)
     if fix.confidence is not None:
         parts.append(f"confidence {fix.confidence:.0%}")
     place = ", ".join(parts)

@@ -7,6 +7,7 @@ import click
 from edgeloc.cli.inputs import read_inputs, report_errors
 from edgeloc.cli.options import json_option, model_option
 from edgeloc.cli.output import print_fix
+from edgeloc.lengths import Lengths
 
 
 @click.command()
@@ -27,5 +28,6 @@ def command(paths: tuple[str, ...], model_path: Path | None, guess: bool, as_jso
     from edgeloc.locator import Locator
 
     locator = Locator.load(model_path)
+    lengths = Lengths.of(locator.manifest)
     for scan in report_errors(read_inputs(paths, locator.manifest.signal)):
-        print_fix(locator.locate(scan, guess=guess), as_json, locator.manifest.frame.degrees)
+        print_fix(locator.locate(scan, guess=guess), as_json, lengths)

@@ -64,7 +64,7 @@ def command(input_path: str | None, settings: Settings, as_json: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Where the output is all that a run is for, it waits for its reader and loses no line.
     output = Spool() if settings.mqtt or (settings.keep_scans and input_path is None) else None
-    printer = Printer(lambda fix, degrees: print_fix(fix, as_json, degrees), output)
+    printer = Printer(lambda fix, lengths: print_fix(fix, as_json, lengths), output)
 
     with gateway_log() as log:
         # The replay of a file is an experiment on the model that was named, so no other may stand in.

@@ -55,6 +55,17 @@ def test_the_page_holds_everything_and_needs_nothing_else(page_of, locator, site
         assert part in page.text
 
 
+def test_the_models_unit_is_shown_as_text(page_of, model, site):
+    locator, survey = (
+        Locator(replace(model, manifest=replace(model.manifest, unit="<b>$\\x{$"))),
+        site.sample(20),
+    )
+    evaluation, page = evaluate(locator, survey), page_of(locator, survey)
+    assert evaluation.to_json()["unit"] == "<b>$\\x{$"
+    assert f"{evaluation.scores.position.mean_error:.2f} <b>$\\x{{$" in page.text
+    assert "In <b>$\\x{$, whatever the floor" in page.text
+
+
 def test_labels_stay_text(page_of, model, site):
     nasty = "<script>alert(1)</script> $\\frac{$ {{ 7*7 }} &amp; 厨房"
 

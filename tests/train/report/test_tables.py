@@ -1,7 +1,7 @@
 import pytest
 
 from edgeloc_train.report.columns import columns
-from edgeloc_train.report.table import share, tabulate
+from edgeloc_train.report.table import length, share, tabulate
 from edgeloc_train.report.terminal import print_tables
 
 
@@ -16,6 +16,13 @@ def test_the_best_is_marked_and_empty_columns_are_left_out():
 @pytest.mark.parametrize(("value", "text"), [(1, "100.0%"), (0.9999, "99.9%"), (1e-5, "0.1%"), (0, "0.0%")])
 def test_rounding_never_hides_a_miss(value, text):
     assert share(value) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(12.345, "12.35"), (0.234, "0.23"), (0.00234, "0.0023"), (1e-12, "0.00"), (0, "0.00")]
+)
+def test_a_short_length_keeps_two_digits(value, text):
+    assert length(value) == text
 
 
 def test_labels_stay_text_on_a_terminal(capsys):

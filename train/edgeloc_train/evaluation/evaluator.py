@@ -8,6 +8,7 @@ import numpy as np
 
 from edgeloc.arrays import Floats
 from edgeloc.fix import Fix
+from edgeloc.lengths import Lengths
 from edgeloc.locator import Locator
 from edgeloc.model.manifest import Manifest
 from edgeloc_train.evaluation import breakdowns
@@ -42,11 +43,12 @@ class Evaluation:
     """An estimate of the share of the scans that the model was trained on. None where it cannot tell."""
     outcomes: Outcomes
     site: Site
+    lengths: Lengths
 
     @property
     def unit(self) -> str:
         """The unit of errors and radii."""
-        return "metres" if self.site.frame.degrees else "survey units"
+        return "metres" if self.site.frame.degrees else self.lengths.unit or "survey units"
 
     @property
     def warning(self) -> str | None:
@@ -103,6 +105,7 @@ def evaluate(locator: Locator, survey: Survey, site: Site | None = None) -> Eval
         trained_share=trained,
         outcomes=outcomes,
         site=site,
+        lengths=Lengths.of(manifest),
     )
 
 

@@ -13,10 +13,10 @@ from edgeloc_train.report.table import Headline, ReportTable, count, length, mil
 
 def headlines(evaluation: Evaluation) -> list[Headline]:
     scores, found = evaluation.scores, []
-    unit = " m" if evaluation.site.frame.degrees else ""
+    with_unit = evaluation.lengths.with_unit
     if position := scores.position:
         detail = f"median {length(position.median_error)}, 9 in 10 within {length(position.p90_error)}"
-        found.append(Headline("Mean error", length(position.mean_error) + unit, detail))
+        found.append(Headline("Mean error", with_unit(length(position.mean_error)), detail))
     if scores.building and scores.floor and scores.building_and_floor is not None:
         detail = f"building {share(scores.building.accuracy)}, floor {share(scores.floor.accuracy)}"
         found.append(Headline("Building and floor right", share(scores.building_and_floor), detail))
@@ -25,7 +25,7 @@ def headlines(evaluation: Evaluation) -> list[Headline]:
             detail = f"{count(label.scans * label.accuracy)} of {count(label.scans)} scans"
             found.append(Headline(f"{name.capitalize()} right", share(label.accuracy), detail))
     if radius := scores.radius:
-        detail = f"the aim is 90%; median radius {length(radius.median)}{unit}"
+        detail = f"the aim is 90%; median radius {with_unit(length(radius.median))}"
         found.append(Headline("Within the radius", share(radius.coverage), detail))
     if sure := scores.sure:
         detail = f"ok, with a confidence of {SURE} or more"
@@ -120,16 +120,19 @@ def weak_spot_tables(evaluation: Evaluation) -> list[ReportTable]:
     if not evaluation.weak_spots:
         return []
     records = [asdict(spot) for spot in evaluation.weak_spots]
-    digits = 6 if evaluation.site.frame.degrees else 1
+    lengths = evaluation.lengths
     names: dict[str, Sequence[object]] = {"No.": range(1, len(records) + 1)}
     names |= _names(records, "building", "floor", "room")
     names["Around x, y"] = [
-        None if spot.x is None else f"{spot.x:.{digits}f}, {spot.y:.{digits}f}"
+        None
+        if spot.x is None or spot.y is None
+        else f"{lengths.coordinate(spot.x)}, {lengths.coordinate(spot.y)}"
         for spot in evaluation.weak_spots
     ]
     caption = "Missed: unknown, or a label wrong."
     if evaluation.far_error is not None:
-        caption = f"Missed: unknown, a label wrong, or off by more than {length(evaluation.far_error)}."
+        far = lengths.with_unit(length(evaluation.far_error))
+        caption = f"Missed: unknown, a label wrong, or off by more than {far}."
     figures = columns("scans", "missed", "mean_error")
     return [tabulate("Weak spots to survey again", names, records, figures, caption)]
 

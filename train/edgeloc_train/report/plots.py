@@ -1,11 +1,12 @@
 """The page's pictures, as SVG in data URLs.
 
-No user's text goes into them: matplotlib would read `$` as a formula, and its font lacks most scripts.
-Titles and legends are the page's own HTML.
+No user's text goes into them, except a unit in plain letters: matplotlib would read `$` as a formula, and
+its font lacks most scripts. Titles and legends are the page's own HTML.
 """
 
 import base64
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -79,7 +80,8 @@ def error_cdf(series: Sequence[Floats], unit: str) -> str:
                 axes.annotate(text, (error, level), (7, -11), textcoords="offset points", color=SPOT)
         # The last few scans would squeeze the rest of the curve against the axis.
         reach = max(float(np.interp(0.95, shares, curve)) for curve in curves) * 1.4
-        axes.set(xlim=(0, reach or 1), ylim=(0, 1.02), xlabel=f"Error, in {unit}", ylabel="Scans within it")
+        label = f"Error, in {unit}" if re.fullmatch("[A-Za-z ]+", unit) else "Error"
+        axes.set(xlim=(0, reach or 1), ylim=(0, 1.02), xlabel=label, ylabel="Scans within it")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid()
         return _data_url(axes)

@@ -1,5 +1,6 @@
 """Tables as plain text cells, which the terminal and the page each draw in their own way."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -8,6 +9,8 @@ Row = TypeVar("Row")
 Format = Callable[[float], str]
 
 BLANK = "\N{EN DASH}"
+_NO_LENGTH = 1e-7
+"""Anything shorter comes from rounding."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,9 @@ def count(value: float) -> str:
 
 
 def length(value: float) -> str:
-    return f"{value:,.2f}"
+    """Two decimals, or more where it takes them to show two digits, as in kilometres."""
+    decimals = 1 - math.floor(math.log10(value)) if _NO_LENGTH < value < 1 else 2
+    return f"{value:,.{decimals}f}"
 
 
 def ratio(value: float) -> str:

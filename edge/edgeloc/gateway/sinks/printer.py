@@ -9,6 +9,7 @@ from functools import partial
 from edgeloc.fix import Fix
 from edgeloc.gateway.devices import Device
 from edgeloc.gateway.sinks import Sink
+from edgeloc.lengths import Lengths
 from edgeloc.model.manifest import Manifest
 
 _log = logging.getLogger(__name__)
@@ -65,23 +66,23 @@ class Spool:
 
 
 class Printer(Sink):
-    """``show`` gets each fix, and whether it is in degrees. Without a spool the station waits for it."""
+    """``show`` gets each fix, and how to write its lengths. Without a spool the station waits for it."""
 
-    def __init__(self, show: Callable[[Fix, bool], None], spool: Spool | None) -> None:
+    def __init__(self, show: Callable[[Fix, Lengths], None], spool: Spool | None) -> None:
         self._show, self._spool = show, spool
-        self._degrees = False
+        self._lengths = Lengths()
         self._dropped, self._is_stalled = 0, False
 
     def on_model(self, manifest: Manifest) -> None:
-        self._degrees = manifest.frame.degrees
+        self._lengths = Lengths.of(manifest)
 
     def on_fix(self, device: Device) -> None:
         if self._spool is None:
-            self._show(device.fix, self._degrees)
+            self._show(device.fix, self._lengths)
         elif self._spool.error:
             raise self._spool.error
         else:
-            self._spool.add(partial(self._show, device.fix, self._degrees))
+            self._spool.add(partial(self._show, device.fix, self._lengths))
 
     def on_silence(self, device: Device) -> None:
         self.on_fix(device)
