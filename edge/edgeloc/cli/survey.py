@@ -1,7 +1,6 @@
 """``edgeloc survey``."""
 
 import sys
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,14 +14,19 @@ from edgeloc.cli.options import json_option
 from edgeloc.cli.output import warn
 from edgeloc.cli.radio_options import radio_options, tag_file_option
 from edgeloc.cli.survey_interactive import Interview
+from edgeloc.cli.survey_sources import RADIO_TIMEOUT, SourceOptions
+from edgeloc.cli.watch_options import options_for
 from edgeloc.errors import EdgelocError
 from edgeloc.formats.records import ScanLabels, parse_place
+from edgeloc.gateway.settings import BrokerSettings
 from edgeloc.receiving.tags import read_tags
+from edgeloc.surveying import remote
 from edgeloc.surveying.collecting import AREA_COUNT, POINT_COUNT
 from edgeloc.surveying.logbook import Logbook
 from edgeloc.surveying.places import parse_waypoints
-from edgeloc.surveying.sources import OwnRadio, Source
 from edgeloc.surveying.visits import new_visit
+
+_STORING = ("--input", "--interactive", "--walk")
 
 
 @click.command()
@@ -63,12 +67,12 @@ from edgeloc.surveying.visits import new_visit
 @radio_options
 @click.option("--device", metavar="NAME", help="With --mqtt or --input, the tag that you carry.")
 @tag_file_option
+@options_for(BrokerSettings)
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 86400, min_open=True),
-    default=30,
     metavar="S",
-    help="Give up when the scanner has only repeated its cache for this many seconds. Default: 30.",
+    help=f"Seconds to wait for a new scan. Default: {RADIO_TIMEOUT:g}, or {remote.TIMEOUT:g} with --mqtt.",
 )
 @json_option
 def command(
@@ -89,7 +93,8 @@ def command(
     radios: Radios,
     device: str | None,
     tag_file: Path | None,
-    timeout: float,
+    settings: BrokerSettings,
+    timeout: float | None,
     as_json: bool,
     **labels: str | float | None,
 ) -> None:
@@ -101,6 +106,7 @@ def command(
       edgeloc survey home.jsonl --room kitchen
       edgeloc survey site.jsonl --floor 2 --x 12.5 --y 4
       edgeloc survey site.jsonl --floor 2 --walk "0,0 30,0 30,12"
+      edgeloc survey home.jsonl --room hall --mqtt mqtt://HOST --device watch
       termux-wifi-scaninfo | edgeloc survey home.jsonl --room hall --input -
       edgeloc survey home.jsonl --room kichen --rename kitchen
     """
@@ -117,10 +123,16 @@ def command(
         "--rename": rename is not None,
     }
     _refuse_together([name for name, given in chosen.items() if given])
+    if settings.mqtt and inputs:
+        _refuse_together(["--input", "--mqtt"])
+    if device and any(given for name, given in chosen.items() if name not in _STORING):
+        raise click.UsageError("--device chooses what to store; listing and mending take all devices")
     if merge and rename is None:
         raise click.UsageError("--merge goes with --rename, as in --room den --rename study --merge")
     place = _place(labels, degrees)
     logbook = Logbook(path, warn)
+    source = SourceOptions(radios, settings, device, read_tags(tag_file))
+    timeout = timeout or source.usual_timeout
     if listing:
         logbook.require_file()
         if mending.list_places(logbook, place, as_json):
@@ -139,7 +151,9 @@ def command(
     elif inputs:
         if any(is_same_file(name, path) for name in inputs):
             raise click.UsageError("--input is the survey itself; name another file to append to")
-        modes.from_inputs(logbook, inputs, read_tags(tag_file), device, place, count, timeout, as_json)
+        modes.from_inputs(
+            logbook, inputs, source.tags, device and source.carried(), place, count, timeout, as_json
+        )
     elif walk is not None:
         if place.x is not None or count:
             raise click.UsageError("--walk sets the positions and the count; leave out --x, --y and --count")
@@ -147,19 +161,15 @@ def command(
             waypoints = parse_waypoints(walk)
         except EdgelocError as error:
             raise click.UsageError(str(error)) from error
-        modes.walk(logbook, _open(radios), place, waypoints, timeout, as_json)
+        modes.walk(logbook, source.open(), place, waypoints, timeout, as_json)
     elif interactive or (not place and sys.stdin and sys.stdin.isatty()):
         if place.room is not None or place.x is not None:
             raise click.UsageError("--interactive asks for each room or point; leave out --room, --x and --y")
-        Interview(logbook, _open(radios), count, timeout, as_json).run(place)
+        Interview(logbook, source.open(), count, timeout, as_json).run(place)
     elif place:
-        modes.at_place(logbook, _open(radios), place, new_visit(), count, timeout, as_json)
+        modes.at_place(logbook, source.open(), place, new_visit(), count, timeout, as_json)
     else:
         raise click.UsageError("give a label (--room, --floor, --building, or --x and --y), or --interactive")
-
-
-def _open(radios: Radios) -> Source:
-    return OwnRadio(click.get_current_context().with_resource(closing(radios.open(warn))))
 
 
 def _refuse_together(options: list[str]) -> None:

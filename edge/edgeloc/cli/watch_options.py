@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from edgeloc.cli.radio_options import adapter_option, tag_file_option
 from edgeloc.gateway.settings import (
     PASSWORD_VARIABLE,
     BrokerSettings,
@@ -29,7 +30,7 @@ _OPTIONS = {
         help="The model file. Default: $EDGELOC_MODEL, ./site.edgeloc, then /var/lib/edgeloc/site.edgeloc.",
     ),
     "device": click.option(
-        "--device", metavar="NAME", help="The gateway's name. Default: one made from its own serial number."
+        "--device", metavar="NAME", help="This machine's name. Default: one made from its own serial number."
     ),
     "interface": click.option(
         "--interface", metavar="IF", help="The Wi-Fi interface. Default: the first one found."
@@ -44,7 +45,7 @@ _OPTIONS = {
         help=f"Seconds of silence after which a device is unknown. Default: {Settings.timeout:g}.",
     ),
     "mqtt": click.option(
-        "--mqtt", metavar="URL", help="Publish to mqtt://HOST[:PORT], or with TLS to mqtts://HOST[:PORT]."
+        "--mqtt", metavar="URL", help="The broker: mqtt://HOST[:PORT], or for TLS mqtts://HOST[:PORT]."
     ),
     "ca_file": click.option(
         "--ca-file", type=_FILE, help="For TLS, trust these authorities in place of the system's."
@@ -59,6 +60,20 @@ _OPTIONS = {
     "radio": click.option(
         "--radio/--no-radio", default=None, help="With --no-radio, serve tags only and never scan."
     ),
+    "receivers": click.option(
+        "--receivers/--no-receivers",
+        default=None,
+        help="Locate the tags that `edgeloc listen`, ESPresense and Theengs hear. Implies --no-radio.",
+    ),
+    "tag_file": tag_file_option,
+    "listen": click.option(
+        "--listen/--no-listen", default=None, help="Be a receiver, as `edgeloc listen` is."
+    ),
+    "ble": click.option("--ble/--no-ble", default=None, help="Hear Bluetooth beacons in each scan."),
+    "wifi": click.option(
+        "--wifi/--no-wifi", default=None, help="With --no-wifi, --ble uses Bluetooth alone."
+    ),
+    "adapter": adapter_option,
     "queue": click.option(
         "--queue",
         type=int,
@@ -107,6 +122,6 @@ watch_options = options_for(Settings)
 
 def _from_options(kind: type[BrokerSettings], given: dict[str, Any]) -> BrokerSettings:
     try:
-        return kind(**given)
+        return kind.from_given(given)
     except SettingsError as error:
         raise click.UsageError(str(error)) from error

@@ -6,10 +6,11 @@ import re
 import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from edgeloc.errors import EdgelocError
+from edgeloc.capture import Radios
+from edgeloc.errors import EdgelocError, ScanError
 
 PASSWORD_VARIABLE = "EDGELOC_MQTT_PASSWORD"
 MAX_NAME_LENGTH = 128
@@ -20,7 +21,7 @@ _MAX_FILE_BYTES = 65535  # also the longest password that MQTT carries
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _DAY = 86400
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
-_PATHS = ("model", "ca_file", "password_file", "keep_scans")
+_PATHS = ("model", "ca_file", "password_file", "keep_scans", "tag_file")
 _PASSWORD_HINT = f"put the password in a file and name it with --password-file, or set {PASSWORD_VARIABLE}"
 
 
@@ -64,6 +65,11 @@ class BrokerSettings:
         )
         _require_name("username", self.username)
 
+    @classmethod
+    def from_given(cls, given: dict[str, Any]) -> Self:
+        """From the options and keys that the user set."""
+        return cls(**given)
+
     @property
     def broker(self) -> Broker | None:
         """No message here repeats the URL, since a mistyped one may hold a password."""
@@ -93,6 +99,31 @@ class BrokerSettings:
         )
         return password.encode()
 
+    def to_toml(self, command: str = "watch") -> str:
+        """The text of a config file that gives these settings."""
+        lines = [
+            f"# Settings for `edgeloc {command} --config FILE`. `edgeloc {command} --help` explains each."
+        ]
+        for name, value in vars(self).items():
+            if value is not None:
+                plain = value.as_posix() if name in _PATHS else value
+                lines.append(f"{name} = {json.dumps(plain, ensure_ascii=False)}")
+        return "\n".join(lines) + "\n"
+
+
+@dataclass(frozen=True)
+class ListenSettings(BrokerSettings):
+    """Each field is an option of ``listen`` and a key of its config file."""
+
+    device: str | None = None
+    adapter: str | None = None
+    tag_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_name("device", self.device)
+        _require_name("adapter", self.adapter)
+
 
 @dataclass(frozen=True)
 class Settings(BrokerSettings):
@@ -119,13 +150,37 @@ class Settings(BrokerSettings):
     """Announce devices to Home Assistant."""
     keep_scans: Path | None = None
     """The file in which to keep a sample of the scans, for ``health`` and ``train --recent``."""
+    receivers: bool = False
+    """Also locate the tags that fixed receivers hear."""
+    tag_file: Path | None = None
+    """The file that names Bluetooth tags."""
+    listen: bool = False
+    """Be one of the receivers too."""
+    ble: bool = False
+    """Hear fixed beacons in the gateway's own scans."""
+    wifi: bool = True
+    adapter: str | None = None
+
+    @classmethod
+    def from_given(cls, given: dict[str, Any]) -> Self:
+        """A gateway for receivers stays where it is, so it scans only if asked to."""
+        if given.get("ble") or given.get("receivers"):
+            given = {"radio": bool(given.get("ble"))} | given
+        return cls(**given)
+
+    @property
+    def radios(self) -> Radios:
+        return Radios(
+            self.interface, self.ble, self.wifi, self.adapter if self.ble or not self.listen else None
+        )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _require(self.broker or not self.tags, "tags needs a broker: add --mqtt mqtt://HOST")
+        self._check_bluetooth()
         _require(
-            self.radio or self.tags or not self.needs_source,
-            "with no radio and no tags there is nothing to locate: add --tags",
+            self.radio or self.tags or self.receivers or not self.needs_source,
+            "with no radio and no tags there is nothing to locate: add --tags or --receivers",
         )
         _require(0 <= self.interval <= _DAY, f"interval must be from 0 to {_DAY} seconds")
         _require(0 < self.timeout <= 7 * _DAY, f"timeout must be above 0 and at most {7 * _DAY} seconds")
@@ -138,14 +193,23 @@ class Settings(BrokerSettings):
         _require_name("device", self.device)
         _require_name("interface", self.interface)
 
-    def to_toml(self) -> str:
-        """The text of a config file that gives these settings."""
-        lines = ["# Settings for `edgeloc watch --config FILE`. `edgeloc watch --help` explains each."]
-        for name, value in vars(self).items():
-            if value is not None:
-                plain = value.as_posix() if name in _PATHS else value
-                lines.append(f"{name} = {json.dumps(plain, ensure_ascii=False)}")
-        return "\n".join(lines) + "\n"
+    def _check_bluetooth(self) -> None:
+        _require(self.broker or not self.receivers, "receivers needs a broker: add --mqtt mqtt://HOST")
+        _require(self.receivers or not self.listen, "listen makes this one of the receivers: add --receivers")
+        _require(self.tag_file or not self.listen, "listen passes on only named tags: add --tag-file")
+        _require(
+            self.receivers or not self.tag_file or not self.needs_source,
+            "tag_file names the tags that receivers hear: add --receivers",
+        )
+        _require(
+            self.radio or not self.ble,
+            "ble is for the gateway's own scans: in place of --no-radio, write --no-wifi",
+        )
+        _require_name("adapter", self.adapter)
+        try:
+            _ = self.radios
+        except ScanError as error:
+            raise SettingsError(str(error)) from None
 
 
 Kind = TypeVar("Kind", bound=BrokerSettings)
@@ -166,7 +230,7 @@ def read_settings_as(kind: type[Kind], path: Path, overrides: dict[str, Any]) ->
     try:
         written = {key.replace("-", "_"): value for key, value in table.items()}
         values = {name: _typed(kind, name, value, path.parent) for name, value in written.items()}
-        return kind(**values | overrides)
+        return kind.from_given(values | overrides)
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from error
 

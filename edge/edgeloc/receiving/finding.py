@@ -1,12 +1,21 @@
 """Finds a tag's id: the device that is held against a receiver is the one that it hears best."""
 
+import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import median
 
 from edgeloc.advertisement import ESPRESENSE_PREFIX, Advertisement, may_hold_key
+from edgeloc.capture.bluetooth.radio import BluetoothRadio
+from edgeloc.errors import ScanError
+from edgeloc.gateway.mqtt.messages import Delivery
+from edgeloc.gateway.settings import ListenSettings
+from edgeloc.receiving.messages import OTHER_MAKERS_TOPICS, parse_other_makers
+from edgeloc.receiving.subscribing import subscribed
 from edgeloc.receiving.tags import Tags
 
+SECONDS = 10.0
 MOST_SHOWN = 10
 _MOST_KEPT = 4096
 _LEVELS_KEPT = 32
@@ -61,3 +70,29 @@ class Finder:
         label = None if heard.label is None or may_hold_key(heard.label) else heard.label[:40]
         name = self._tags.name_of(heard)
         return Nearby(rssi, next(iter(ids), None), tuple(ids[1:]), label, name, heard.receiver)
+
+
+def find_nearest(settings: ListenSettings, tags: Tags, seconds: float) -> list[Nearby]:
+    """With a broker, through its ESPresense and Theengs receivers. Otherwise, with this machine's radio."""
+    finder = Finder(tags)
+
+    def handle(delivery: Delivery) -> None:
+        with suppress(ScanError):
+            if isinstance(heard := parse_other_makers(delivery), Advertisement):
+                finder.add(heard)
+
+    if settings.mqtt:
+        with subscribed(settings, OTHER_MAKERS_TOPICS, handle):
+            time.sleep(seconds)
+        advice = (
+            "no ESPresense or Theengs receiver reported a device; wait longer with --seconds. "
+            "`edgeloc listen` publishes only named tags, so on such a receiver run --find without --mqtt"
+        )
+    else:
+        with BluetoothRadio(settings.adapter) as radio:
+            for heard in radio.listen(seconds):
+                finder.add(heard)
+        advice = "no device was heard; switch the tag on, or wait longer with --seconds"
+    if nearest := finder.nearest():
+        return nearest
+    raise ScanError(advice)

@@ -63,13 +63,12 @@ class OwnRadio:
 
 
 class RemoteTag:
-    """One tag's scans and packets, which another thread hands over. They are timed on arrival.
+    """One tag's scans and packets, which another thread hands over. They are timed on arrival."""
 
-    ``trouble`` says why the transport does not work just now, or gives an empty string.
-    """
-
-    def __init__(self, device: str, trouble: Callable[[], str] = str) -> None:
-        self._device, self._trouble = device, trouble
+    def __init__(self, device: str) -> None:
+        self.trouble: Callable[[], str] = lambda: ""
+        """Says why nothing can arrive just now, if that is so."""
+        self._device = device
         self._waiting: deque[Heard] = deque(maxlen=_MOST_WAITING)
         self._states: dict[str, ReceiverState] = {}
         self._others: list[str] = []
@@ -90,7 +89,7 @@ class RemoteTag:
                 self._waiting.append(Heard(Record(replace(item, time=wall), ScanLabels()), moment))
 
     def check(self) -> None:
-        if trouble := self._trouble():
+        if trouble := self.trouble():
             raise ScanError(trouble)
 
     def follow(self, logbook: Logbook, timeout: float, is_walking: bool = False) -> Iterator[Heard]:

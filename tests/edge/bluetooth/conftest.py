@@ -9,6 +9,7 @@ from edgeloc.capture.bluetooth import radio as bluetooth_radio
 from edgeloc.diagnostics import doctor
 from tests.edge.bluetooth.bluez import StandIn
 from tests.edge.capture.conftest import radio  # noqa: F401
+from tests.edge.gateway.conftest import broker, listen, mosquitto, scans, watch  # noqa: F401
 
 DBUS_DAEMON = shutil.which("dbus-daemon")
 

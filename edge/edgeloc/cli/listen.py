@@ -1,0 +1,94 @@
+"""``edgeloc listen``."""
+
+import signal
+import threading
+from contextlib import suppress
+from dataclasses import asdict
+
+import click
+
+from edgeloc.capture.bluetooth.radio import BluetoothRadio
+from edgeloc.cli.options import json_option
+from edgeloc.cli.output import print_json, wants_json, warn
+from edgeloc.cli.watch import gateway_log
+from edgeloc.cli.watch_options import options_for
+from edgeloc.gateway.mqtt.identity import default_name
+from edgeloc.gateway.settings import ListenSettings
+from edgeloc.packet import Packet
+from edgeloc.receiving import finding
+from edgeloc.receiving.listener import Listener
+from edgeloc.receiving.tags import Tags, read_tags
+from edgeloc.words import counted, printable
+
+
+@click.command()
+@click.option(
+    "--find",
+    is_flag=True,
+    help="Show the ids of the nearest devices, and publish nothing. With --mqtt, ask ESPresense and Theengs.",
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, 600, min_open=True),
+    metavar="S",
+    help=f"How long --find listens. Default: {finding.SECONDS:g}.",
+)
+@options_for(ListenSettings)
+@json_option
+def command(find: bool, seconds: float | None, settings: ListenSettings, as_json: bool) -> None:
+    """Be a fixed Bluetooth receiver: publish what the tags in --tag-file send, and nothing else.
+
+    It needs no model. Without --mqtt, it prints the packets. Ctrl-C stops.
+
+    \b
+      edgeloc listen --find
+      edgeloc listen --tag-file tags.txt --device hall --mqtt mqtt://HOST
+    """
+    if seconds and not find:
+        raise click.UsageError("--seconds is for --find; leave it out, or add --find")
+    if not (find or settings.tag_file):
+        raise click.UsageError(
+            "only tags that you name are passed on. Hold one near and run `edgeloc listen --find`, "
+            "write NAME = ID in a file, and give that with --tag-file"
+        )
+    tags = read_tags(settings.tag_file)
+    if find:
+        _find(settings, tags, seconds or finding.SECONDS, as_json)
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with gateway_log(), suppress(KeyboardInterrupt), BluetoothRadio(settings.adapter) as radio:
+        radio.check()
+        listener = Listener(radio, tags, settings.device or default_name())
+        warn(f"listening on {radio.adapter} as {listener.name}, for {counted(len(tags.names), 'tag')}")
+        if settings.mqtt:
+            listener.publish(settings, threading.Event())
+        else:
+            listener.run(lambda packets: _print_packets(packets, as_json), threading.Event())
+
+
+def _print_packets(packets: list[Packet], as_json: bool) -> None:
+    for packet in packets:
+        if wants_json(as_json):
+            print_json(packet.to_json())
+        else:
+            click.echo(printable(f"{packet.device}: {packet.rssi:g} dBm"))
+
+
+def _find(settings: ListenSettings, tags: Tags, seconds: float, as_json: bool) -> None:
+    warn(f"Hold the tag against {'a receiver' if settings.mqtt else 'this machine'} for {seconds:g} s.")
+    for nearby in finding.find_nearest(settings, tags, seconds):
+        if wants_json(as_json):
+            print_json(asdict(nearby))
+            continue
+        one = nearby.id or "(its address rotates)"
+        notes = [
+            nearby.name and f"named {nearby.name}",
+            nearby.receiver and f"at {nearby.receiver}",
+            nearby.label and f"calls itself {nearby.label!r}",
+            nearby.other_ids and f"also {' and '.join(nearby.other_ids)}",
+        ]
+        click.echo(
+            printable(f"{nearby.rssi:4} dBm  {one:21}  {', '.join(str(n) for n in notes if n)}".rstrip())
+        )
+    if not wants_json(as_json):
+        warn("The nearest is first. In the tag file write NAME = ID, or NAME = irk:KEY if it rotates.")

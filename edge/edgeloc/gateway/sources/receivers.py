@@ -1,0 +1,51 @@
+"""The packets that fixed receivers publish over MQTT, this machine's own among them."""
+
+import logging
+import threading
+
+from edgeloc.capture.bluetooth.radio import BluetoothRadio
+from edgeloc.gateway.mqtt.messages import Delivery
+from edgeloc.gateway.settings import SettingsError
+from edgeloc.gateway.sinks import Sink
+from edgeloc.gateway.station import Station
+from edgeloc.receiving.listener import Listener
+from edgeloc.receiving.messages import TOPICS, PacketReader
+from edgeloc.receiving.tags import read_tags
+
+_log = logging.getLogger(__name__)
+
+
+class _SkipReports(Sink):
+    def __init__(self, reader: PacketReader) -> None:
+        self._reader = reader
+
+    def tick(self) -> None:
+        self._reader.report()
+
+    def close(self) -> bool:
+        self._reader.report(is_last=True)
+        return True
+
+
+def start_receivers(station: Station) -> None:
+    settings = station.settings
+    if not (station.mqtt and settings.receivers):
+        return
+    tags = read_tags(settings.tag_file)
+    if station.name in tags.names:
+        raise SettingsError(
+            f"{settings.tag_file}: a tag has the gateway's own name; give one of them another"
+        )
+    reader = PacketReader(tags, lambda sentence: _log.warning("%s", sentence), reserved=station.name)
+
+    def submit(delivery: Delivery) -> None:
+        station.submit_packets(reader.read(delivery))
+
+    for topic_filter in TOPICS:
+        station.mqtt.subscribe(topic_filter, submit)
+    station.sinks.append(_SkipReports(reader))
+    if settings.listen:
+        # The packets go by way of the broker, so that `survey` and other gateways get them too.
+        listener = Listener(BluetoothRadio(settings.adapter), tags, station.name)
+        arguments = (settings, station.stopping)
+        threading.Thread(target=listener.publish, args=arguments, name="listener", daemon=True).start()
