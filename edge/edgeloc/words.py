@@ -1,5 +1,9 @@
 """Wording that messages share."""
 
+PROGRESS_VARIABLE = "EDGELOC_PROGRESS"
+PROGRESS_PREFIX = "Progress: "
+"""With the variable set, a long command writes each step to standard error after this prefix."""
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,27 +1,69 @@
 """``edgeloc demo``."""
 
 import shlex
+import threading
+from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
 
 import click
 
+from edgeloc.cli import serve
 from edgeloc.cli.card import print_card
 from edgeloc.cli.options import json_option
 from edgeloc.cli.output import print_fix, wants_json, warn
+from edgeloc.errors import EdgelocError
 from edgeloc.formats import parse_scan
 from edgeloc.lengths import Lengths
 from edgeloc.locator import Locator
+from edgeloc_hub.web.listening import Listening
 from edgeloc_train.commands.train import train_files
 from edgeloc_train.methods.options import Options
 from edgeloc_train.readers import ReadOptions
-from edgeloc_train.simulation.demo import write_demo
+from edgeloc_train.simulation.demo import SITE, holds_demo, write_demo
 
 
 @click.command("demo")
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--hub", is_flag=True, help="Then run the hub there, with a floor plan and moving tags.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help=f"The hub's port. Default: {Listening.port}."
+)
 @json_option
-def command(folder: Path, as_json: bool) -> None:
+def command(folder: Path, hub: bool, port: int | None, as_json: bool) -> None:
     """Simulate a building, write its survey and scan.json in DIR (default: here), train, and locate."""
+    if port is not None and not hub:
+        raise click.UsageError("--port needs --hub")
+    if hub:
+        _run_hub(folder, Listening() if port is None else Listening(port=port))
+    else:
+        _locate_one_scan(folder, as_json)
+
+
+def _run_hub(folder: Path, listening: Listening) -> None:
+    serve.require_hub()
+    from edgeloc_train.simulation.hub_demo import (
+        run_tags,
+    )  # it draws with Pillow, which is in the hub's extra
+
+    def keep_moving(address: str, token: str) -> None:
+        try:
+            with suppress(OSError, HTTPException):  # the hub has stopped
+                run_tags(SITE, address, token)
+        except EdgelocError as error:
+            warn(f"The simulated tags have stopped: {error}")
+
+    def start_tags(address: str, token: str) -> None:
+        threading.Thread(target=keep_moving, args=(address, token), daemon=True).start()
+
+    warn("This building is simulated, and so are its tags and every figure in the hub.")
+    if not holds_demo(folder):
+        demo = write_demo(folder)
+        train_files([demo.survey], ReadOptions(), Options(), demo.model)
+    serve.run(folder, serve.ServeSettings(), listening, on_ready=start_tags)
+
+
+def _locate_one_scan(folder: Path, as_json: bool) -> None:
     demo = write_demo(folder)
     warn(f"This building is simulated, and so is every figure below. Its survey is {demo.survey}.")
     manifest = train_files([demo.survey], ReadOptions(), Options(), demo.model)

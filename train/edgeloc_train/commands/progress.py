@@ -1,5 +1,6 @@
-"""Progress on standard error, shown only on a terminal."""
+"""Progress on standard error, shown only on a terminal or to a program that asks for it."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +8,16 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
-from edgeloc.words import printable
+from edgeloc.cli.output import warn
+from edgeloc.words import PROGRESS_PREFIX, PROGRESS_VARIABLE, printable
 from edgeloc_train.methods.options import Progress, silent
 
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
+    if os.environ.get(PROGRESS_VARIABLE):
+        yield lambda step: warn(PROGRESS_PREFIX + step)
+        return
     if not sys.stderr.isatty():
         yield silent
         return

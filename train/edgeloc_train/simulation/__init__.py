@@ -10,7 +10,7 @@ from edgeloc.scan import Scan
 from edgeloc.site import Zone
 from edgeloc_train.survey import Survey
 
-_ROOM_SIDE = 10.0
+ROOM_SIDE = 10.0
 _STOREY = 3.5
 _STREET = 40.0
 _WAVES = 6
@@ -53,7 +53,7 @@ class SimulatedSite:
 
     def zone(self, floor: int, x: float, y: float) -> Zone:
         building, inside = divmod(x, self.width + _STREET)
-        room = f"{floor}{chr(ord('A') + int(y // _ROOM_SIDE))}{int(inside // _ROOM_SIDE) + 1}"
+        room = f"{floor}{chr(ord('A') + int(y // ROOM_SIDE))}{int(inside // ROOM_SIDE) + 1}"
         return Zone(int(building) if self.buildings > 1 else None, floor, room)
 
     def scans(self, floor: int, x: float, y: float, count: int, rng: np.random.Generator) -> list[Scan]:
@@ -62,7 +62,7 @@ class SimulatedSite:
         mounts = self._mounts[near]
         slabs = np.abs(mounts[:, 2] - floor)
         distance = np.sqrt(((mounts[:, :2] - (x, y)) ** 2).sum(axis=1) + (slabs * _STOREY) ** 2 + 1)
-        walls = np.abs(mounts[:, :2] // _ROOM_SIDE - np.array([x, y]) // _ROOM_SIDE).sum(axis=1)
+        walls = np.abs(mounts[:, :2] // ROOM_SIDE - np.array([x, y]) // ROOM_SIDE).sum(axis=1)
         shadowing = np.sin(self._ripples[near] @ (x, y, floor, 1)).sum(axis=1) * 3 / np.sqrt(_WAVES / 2)
         mean = -38 - 24 * np.log10(distance) - 4 * walls - 13 * slabs + shadowing
         levels = np.minimum(np.round(mean + rng.normal(0, self.noise, (count, len(near)))), -10)

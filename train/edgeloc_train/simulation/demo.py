@@ -11,6 +11,8 @@ from edgeloc.site import Zone
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.survey import Survey
 
+SITE = SimulatedSite(access_points_per_floor=14)
+
 _MARK = "SIMULATED.txt"
 _NOTICE = "`edgeloc demo` wrote these files from a simulated building. None of them is a measurement.\n"
 
@@ -26,14 +28,13 @@ class Demo:
 
 
 def write_demo(folder: Path) -> Demo:
-    site = SimulatedSite(access_points_per_floor=14)
-    probe = site.sample(1, seed=1)
+    probe = SITE.sample(1, seed=1)
     x, y = probe.position[0].tolist()
     paths = [folder / name for name in ("survey.jsonl", "test.jsonl", "scan.json", "site.edgeloc")]
     demo = Demo(paths[0], paths[1], paths[2], paths[3], probe.zones()[0], (x, y))
     texts = {
-        demo.survey: survey_lines(site.survey()),
-        demo.test: survey_lines(site.sample(400)),
+        demo.survey: survey_lines(SITE.survey()),
+        demo.test: survey_lines(SITE.sample(400)),
         demo.scan: json.dumps(next(probe.scans()).to_json(), indent=1) + "\n",
         folder / _MARK: _NOTICE,
     }
@@ -41,12 +42,18 @@ def write_demo(folder: Path) -> Demo:
     for path, text in texts.items():
         if path.exists() and path.read_bytes() != text.encode():
             raise _kept(path)
-    if demo.model.exists() and not _is_demo_model(demo.model, site):
+    if demo.model.exists() and not _is_demo_model(demo.model):
         raise _kept(demo.model)
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         write_atomically(path, text.encode())
     return demo
+
+
+def holds_demo(folder: Path) -> bool:
+    """Whether an earlier demo left its model there. Its hub may since have added to the survey."""
+    model = folder / "site.edgeloc"
+    return (folder / _MARK).exists() and model.exists() and _is_demo_model(model)
 
 
 def survey_lines(survey: Survey) -> str:
@@ -60,8 +67,8 @@ def survey_lines(survey: Survey) -> str:
     return "".join(lines)
 
 
-def _is_demo_model(path: Path, site: SimulatedSite) -> bool:
-    return set(read_model(path).manifest.access_points) <= set(site.access_points)
+def _is_demo_model(path: Path) -> bool:
+    return set(read_model(path).manifest.access_points) <= set(SITE.access_points)
 
 
 def _kept(path: Path) -> EdgelocError:

@@ -11,7 +11,7 @@ ALL_SCANS = "edgeloc/+/scan"
 ALL_FIXES = "edgeloc/+/fix"
 
 
-def topic(device: str, leaf: Literal["scan", "fix", "availability", "packets", "listening"]) -> str:
+def topic(device: str, leaf: Literal["scan", "fix", "availability", "zone", "packets", "listening"]) -> str:
     return f"edgeloc/{_level(device)}/{leaf}"
 
 

@@ -1,0 +1,1 @@
+"""Who may do what: the two secrets, logins, and limits on how often."""

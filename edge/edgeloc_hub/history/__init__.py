@@ -1,0 +1,1 @@
+"""Where devices have been: keeping their fixes, and looking back at them."""

@@ -1,0 +1,232 @@
+"""Puts the hub's parts together around one station, and does the jobs that span several of them."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from edgeloc.errors import ModelError, ScanError
+from edgeloc.fix import Fix
+from edgeloc.gateway.devices import SILENCE, Device
+from edgeloc.gateway.mqtt.messages import Message
+from edgeloc.gateway.mqtt.topics import topic
+from edgeloc.gateway.reloading import WatchedModel
+from edgeloc.gateway.settings import Settings
+from edgeloc.gateway.wiring import open_station
+from edgeloc.model.file import read_model
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.tracking import MAX_DEVICES
+from edgeloc_hub.access.keys import load_keys
+from edgeloc_hub.access.logins import Logins
+from edgeloc_hub.database import Database
+from edgeloc_hub.errors import ConflictError
+from edgeloc_hub.feed import Events
+from edgeloc_hub.folder import Folder
+from edgeloc_hub.history.store import History
+from edgeloc_hub.intake import Intake, dated
+from edgeloc_hub.names import Names
+from edgeloc_hub.recent import RecentScans
+from edgeloc_hub.settings import HubSettings, StoredSettings
+from edgeloc_hub.site.plans import Plans
+from edgeloc_hub.site.presence import Presence, ZoneEvent
+from edgeloc_hub.site.webhook import Webhook
+from edgeloc_hub.site.zones import Zones
+from edgeloc_hub.surveying.file import SurveyFile
+from edgeloc_hub.surveying.surveyor import Surveyor
+from edgeloc_hub.tags import NamedTags, PacketCount
+from edgeloc_hub.training.models import Models, StoredModel
+from edgeloc_hub.training.trainer import Job, Trainer, Training
+
+_CHORE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class DeviceState:
+    """``last_known`` is the last fix whose status was ok. ``zones`` are the ids of those that it is in."""
+
+    device: str
+    name: str | None
+    fix: Fix
+    last_known: Fix | None
+    last_seen: float | None
+    silent: bool
+    zones: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "fix": self.fix.to_json(),
+            "last_known": self.last_known and self.last_known.to_json(),
+        }
+
+
+class Hub:
+    """Make one with ``open_hub``, and call ``station.run``. Any thread may use its methods and parts."""
+
+    def __init__(self, folder: Folder, database: Database, options: Settings) -> None:
+        self.folder, self.events = folder, Events()
+        self.keys = load_keys(folder)
+        self.logins = Logins(self.keys, database)
+        self.settings = StoredSettings(database)
+        self.names, self.history = Names(database), History(database, self.settings)
+        self.plans, self.zones = Plans(folder.plans), Zones(database)
+        self.presence = Presence(self.names.get, self._announce)
+        self.survey = SurveyFile(folder.survey)
+        self.surveyor = Surveyor(self.survey, self.zones, partial(self.events.changed, "survey"))
+        self.trainer = Trainer(folder.models, partial(self.events.changed, "training"))
+
+        # A file that the user named must work. The hub's own may be yet to come.
+        model = WatchedModel(options.model or folder.model, optional=options.model is None)
+        self.models = Models(folder.models, model.path)
+        self.station = open_station(replace(options, keep_scans=options.keep_scans or folder.recent), model)
+        self.intake = Intake(
+            self.station, model, self.events, self.history, self.zones, self.presence, self.surveyor
+        )
+        self.station.sinks.append(self.intake)
+        self.tags = NamedTags(folder.tags, self.station)
+        self.recent = RecentScans(self.station, folder.recent)
+        self.webhook = Webhook(self.settings)
+
+    @property
+    def degrees(self) -> bool:
+        """Whether the site's x and y are longitude and latitude."""
+        located = next((one.place for one in self.survey.records() if one.place.x is not None), None)
+        manifest = self.station.manifest
+        return bool(located and located.degrees) or bool(manifest and manifest.frame.degrees)
+
+    @property
+    def unit(self) -> str | None:
+        manifest = self.station.manifest
+        return self.settings.now.unit or (manifest.unit if manifest else None)
+
+    def devices(self) -> list[DeviceState]:
+        return [
+            DeviceState(
+                one.name,
+                self.names.get(one.name),
+                dated(one.fix, one.last_seen),
+                one.last_known and dated(one.last_known, one.last_seen),
+                one.last_seen,
+                not one.online,
+                self.presence.zones_of(one.name),
+            )
+            for one in self.station.devices.snapshot()
+        ]
+
+    def submit_packets(self, items: Sequence[Packet | ReceiverState | ScanError]) -> PacketCount:
+        count = self.tags.submit(items)
+        self.intake.wait_for_packets()
+        return count
+
+    def erase_history(self, device: str | None) -> None:
+        """Of one device or of all, wherever it is kept. A silent device leaves the list too."""
+
+        def forget_silent() -> None:
+            for one in self.station.devices.snapshot():
+                if device in (None, one.name) and not one.online:
+                    self.station.forget(one.name)
+
+        self.station.call(forget_silent).result()
+        self.history.erase(device)
+        self.recent.erase(device)
+        self.events.changed("devices")
+
+    def remove_device(self, device: str) -> None:
+        self.station.call(partial(self.station.forget, device)).result()
+        self.names.set(device, None)
+        self.erase_history(device)
+
+    def change_settings(self, changes: HubSettings) -> None:
+        self.settings.change(changes)
+        if "webhook_url" in changes.model_fields_set:
+            self.webhook.trouble = None
+        keeps_history = self.settings.now.history_days > 0
+        self.station.call(partial(self.recent.switch, keeps_history)).result()
+        if not keeps_history:
+            self.history.erase()
+        self.events.changed("settings")
+
+    def zones_changed(self) -> None:
+        self.presence.use_zones(self.zones.all, time.time())
+        self.events.changed("zones")
+
+    def train(self, with_recent: bool, use: bool | None) -> Training:
+        """Unless ``use`` says otherwise, the result is put to use only where there is no model yet."""
+
+        def finish(draft: Path) -> str:
+            model = self.add_model(draft)
+            if use or (use is None and self.station.manifest is None):
+                self.use_model(model.id)
+            return model.id
+
+        self.models.check_room()
+        recent = self.recent.content() if with_recent else None
+        if recent == b"":
+            raise ConflictError("no recent scans have been kept yet; let some devices scan first")
+        unit = None if self.degrees else self.unit
+        return self.trainer.start(Job(self.survey.content(), recent, unit, finish))
+
+    def add_model(self, draft: Path) -> StoredModel:
+        model = self.models.add(draft)
+        self.events.changed("models")
+        return model
+
+    def use_model(self, model_id: str) -> StoredModel:
+        signal, old = read_model(self.models.path(model_id)).manifest.signal, self.station.manifest
+        if old and signal != old.signal:
+            raise ModelError(f"that model takes {signal} scans, and this hub serves {old.signal}")
+        self.models.use(model_id)
+        self.station.call(self.station.reload_model).result()
+        return self.models.get(model_id)
+
+    def resume(self) -> None:
+        """Before the station runs: enters the devices of earlier runs as silent."""
+        self.recent.switch(self.settings.now.history_days > 0)
+        if not self.settings.now.history_days:
+            self.history.erase()
+        for seen in self.history.last_seen()[-MAX_DEVICES:]:
+            reason = f"{SILENCE} since the hub started"
+            fix = Fix("unknown", time=time.time(), device=seen.device, reason=reason)
+            self.station.expect(Device(seen.device, fix, seen.last_known, seen.arrived))
+
+    def _announce(self, event: ZoneEvent) -> None:
+        self.events.send("zone", asdict(event))
+        self.webhook.add(event)
+        if self.station.mqtt:
+            name = topic(event.device, "zone")
+            self.station.mqtt.publish(Message(name, json.dumps(asdict(event)), group=name))
+
+
+@contextmanager
+def open_hub(path: Path, options: Settings, changes: HubSettings) -> Iterator[Hub]:
+    """``changes`` are stored, as if the owner had made them on the page."""
+
+    def do_chores() -> None:
+        while not hub.station.stopping.wait(_CHORE_SECONDS):
+            hub.history.do_chores()
+
+    folder = Folder(path)
+    with ExitStack() as stack:
+        stack.enter_context(folder.claimed())
+        database = Database(folder.database)
+        stack.callback(database.close)
+        hub = Hub(folder, database, options)
+        chores = threading.Thread(target=do_chores, name="history", daemon=True)
+        chores.start()
+        # They run in the opposite order.
+        for close in (
+            hub.history.flush,
+            chores.join,
+            hub.webhook.close,
+            hub.surveyor.close,
+            hub.trainer.cancel,
+        ):
+            stack.callback(close)
+        stack.callback(hub.station.close)
+        hub.settings.change(changes)
+        hub.resume()
+        yield hub

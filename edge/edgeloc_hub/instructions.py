@@ -1,0 +1,93 @@
+"""Instructions for connecting a device, with this hub's address and scan key filled in."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from urllib.parse import quote, urlsplit
+
+from edgeloc.gateway.mqtt.topics import topic
+from edgeloc.gateway.settings import Settings
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """``text`` is ready to paste."""
+
+    id: str
+    title: str
+    note: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Connecting:
+    address: str
+    scan_key: str
+    warning: str | None
+    instructions: list[Instruction]
+
+
+def write_instructions(
+    address: str, is_reachable: bool, scan_key: str, device: str, options: Settings
+) -> Connecting:
+    """``address`` has no slash at its end."""
+    url, key = urlsplit(address), shlex.quote(scan_key)
+    curl = f"curl -sS -m 10 -H {shlex.quote(f'Authorization: Bearer {scan_key}')} --data-binary @-"
+    post_scan = f"{curl} {shlex.quote(f'{address}/api/scans?device=' + quote(device, safe=''))}"
+    packet = json.dumps({"receiver": "hall", "device": device, "rssi": -71})
+    instructions = [
+        Instruction(
+            "edgeloc",
+            "Linux or a Raspberry Pi, with edgeloc",
+            "It prints a fix for each scan. If it cannot scan, `edgeloc doctor` says why.",
+            f"while true; do edgeloc scan | {post_scan}; sleep 3; done",
+        ),
+        Instruction(
+            "iw",
+            "Any Linux, with iw and curl",
+            "Put the Wi-Fi interface in the place of wlan0. `iw dev` lists it.",
+            f"while true; do sudo iw dev wlan0 scan flush | {post_scan}; sleep 3; done",
+        ),
+        Instruction(
+            "find3-android",
+            "Android, with FIND3's app",
+            "Android allows about four scans in two minutes, unless Wi-Fi scan throttling is switched off in "
+            "its developer options.",
+            f"Family name: {scan_key}\nDevice name: {device.lower()}\nServer address: {address}",
+        ),
+        Instruction(
+            "find3-scanner",
+            "FIND3's command-line scanner",
+            "Keep --server, since its default is a public host. With --passive it is a fixed receiver.",
+            f"sudo find3-cli-scanner --server {shlex.quote(address)} --family {key} "
+            f"--device {shlex.quote(device)} --interface wlan0 --wifi --forever",
+        ),
+        Instruction(
+            "packets",
+            "A fixed receiver, over HTTP",
+            "Send what it hears as it hears it: one packet a line, or a JSON list.",
+            f"echo {shlex.quote(packet)} | {curl} {shlex.quote(f'{address}/api/packets')}",
+        ),
+    ]
+    if not url.path:
+        port = url.port or (443 if url.scheme == "https" else 80)
+        instructions.append(
+            Instruction(
+                "find3-esp",
+                "An ESP8266 or ESP32, with esp-find3-client",
+                "Set these in its sketch" + (", and build it without TLS." if url.scheme == "http" else "."),
+                f"Host: {url.hostname}\nPort: {port}\nGroup name: {scan_key}",
+            )
+        )
+    if options.tags and (broker := options.broker):
+        instructions.append(
+            Instruction(
+                "mqtt",
+                "A tag, over MQTT",
+                "Add the broker's login and TLS options, if it has any.",
+                f"while true; do edgeloc scan | mosquitto_pub -h {shlex.quote(broker.host)} -p {broker.port} "
+                f"-t {shlex.quote(topic(device, 'scan'))} -s; sleep 3; done",
+            )
+        )
+    warning = "Only this computer can reach the hub. For other devices, start it with --host 0.0.0.0."
+    return Connecting(address, scan_key, None if is_reachable else warning, instructions)

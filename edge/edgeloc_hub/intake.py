@@ -1,0 +1,145 @@
+"""The hub's ends of the station: scans that come over HTTP go in, and all that it locates comes out."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
+
+from edgeloc.fix import Fix
+from edgeloc.formats.records import Record, ScanLabels
+from edgeloc.gateway.devices import Device
+from edgeloc.gateway.reloading import WatchedModel
+from edgeloc.gateway.sinks import Sink
+from edgeloc.gateway.station import NO_MODEL, Station
+from edgeloc.model.manifest import Manifest
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.scan import Scan
+from edgeloc.tracking import MAX_DEVICES
+from edgeloc_hub.access.rates import RateLimit
+from edgeloc_hub.errors import HubError, TooManyError
+from edgeloc_hub.feed import Events
+from edgeloc_hub.history.store import History
+from edgeloc_hub.shapes import check_name
+from edgeloc_hub.site.presence import Presence
+from edgeloc_hub.site.zones import Zones
+from edgeloc_hub.surveying.surveyor import Surveyor
+
+SCANS_A_SECOND, SCAN_BURST = 20, 1000
+"""Of one device. The burst lets a tag send what it kept while it was offline."""
+NEW_DEVICES_A_SECOND, NEW_DEVICE_BURST = 20, 5000
+"""From one address, so that made-up names cannot quickly push real devices out of the table."""
+
+_EARLIEST_TIME = 1e9
+_MOST_AHEAD = 86400
+_READING_BYTES = 100
+
+
+@dataclass(frozen=True)
+class Answer:
+    fix: Fix
+    stored: Future[None] | None = None
+    """For a device that is being surveyed. The scan must not be acknowledged before this is done."""
+
+
+@dataclass
+class Intake(Sink):
+    station: Station
+    model: WatchedModel
+    events: Events
+    history: History
+    zones: Zones
+    presence: Presence
+    surveyor: Surveyor
+
+    def __post_init__(self) -> None:
+        self._scans = RateLimit(SCANS_A_SECOND, SCAN_BURST)
+        self._new_devices = RateLimit(NEW_DEVICES_A_SECOND, NEW_DEVICE_BURST)
+        # What the station's thread has in hand, from the start of one scan to its fix.
+        self._scan: Scan | None = None
+        self._own_labels = ScanLabels()
+        self._stored: Future[None] | None = None
+
+    def submit(self, record: Record, address: str, reveal_track: bool) -> Future[Answer]:
+        """A scan that names no device is located, and nothing is kept of it."""
+        device = record.scan.device
+        if not self._scans.allows(f"from {address}" if device is None else f"of {device}"):
+            raise TooManyError(f"a device may send {SCANS_A_SECOND} scans a second; send less often")
+        work: Callable[[], Answer] = partial(self._answer, record, reveal_track)
+        if device is None:
+            work = lambda: Answer(self._locate_alone(record.scan))  # noqa: E731
+        elif not self.station.devices.get(device):
+            self._admit(device, address)
+        return self.station.call(work, device or address, _READING_BYTES * len(record.scan.readings))
+
+    def wait_for_packets(self) -> None:
+        """Returns once the packets that were submitted are in the survey, if they count for it."""
+        if self.surveyor.is_busy:
+            self.station.call(lambda: None).result()
+            self.surveyor.wait_for_writes()
+
+    def on_model(self, manifest: Manifest) -> None:
+        self.events.changed("models")
+
+    def on_scan(self, scan: Scan) -> None:
+        self._scan = scan
+
+    def on_packet(self, item: Packet | ReceiverState) -> None:
+        self.surveyor.offer_packet(item)
+
+    def on_fix(self, device: Device) -> None:
+        scan, self._scan = self._scan, None
+        if scan is None or scan.device != device.name:
+            self.surveyor.count_repeat(device.name)
+        elif scan.window is None:
+            # The station stamps a scan with its own time, and leaves the device's in the fix.
+            self._stored = self.surveyor.offer(replace(scan, time=device.fix.time), self._own_labels)
+        fix = dated(device.fix)
+        self.events.send("fix", fix.to_json())
+        if fix.reason != NO_MODEL:
+            self.history.add(fix)
+        self.presence.update(device.name, fix, fix.time or time.time(), self.zones.all)
+
+    def on_silence(self, device: Device) -> None:
+        self.events.send("fix", device.fix.to_json())
+        self.presence.leave_all(device.name, time.time(), "silent")
+
+    def tick(self) -> None:
+        self.surveyor.tick()
+
+    def _admit(self, device: str, address: str) -> None:
+        if check_name(device) == self.station.name:
+            raise HubError("that is the hub's own name; give the device another")
+        if not self._new_devices.allows(address):
+            raise TooManyError(f"an address may bring {NEW_DEVICES_A_SECOND} new devices a second")
+
+    def _answer(self, record: Record, reveal_track: bool) -> Answer:
+        scan, devices = record.scan, self.station.devices
+        if (
+            len(devices) >= MAX_DEVICES
+            and not devices.get(scan.device or "")
+            and devices.longest_silent().online
+        ):
+            raise TooManyError(f"{MAX_DEVICES:,} devices are online, which is the limit")
+        self._own_labels, self._stored = record.place, None
+        try:
+            fix = self.station.locate(scan)
+        finally:
+            self._own_labels = ScanLabels()
+        if not reveal_track:
+            # Anyone with the scan key can send under another device's name, and a smoothed fix would
+            # tell them where that device has been.
+            fix = self._locate_alone(scan)
+        return Answer(dated(fix), self._stored)
+
+    def _locate_alone(self, scan: Scan) -> Fix:
+        if locator := self.model.locator:
+            return locator.locate(scan)
+        return Fix("unknown", heard=len(scan.readings), time=scan.time, device=scan.device, reason=NO_MODEL)
+
+
+def dated(fix: Fix, arrived: float | None = None) -> Fix:
+    """A tag whose clock was never set would else file its history under 1970."""
+    now = arrived or time.time()
+    is_plausible = fix.time is not None and _EARLIEST_TIME <= fix.time <= now + _MOST_AHEAD
+    return fix if is_plausible else replace(fix, time=now)

@@ -1,0 +1,55 @@
+"""The station's sample of recent scans, for health and for retraining."""
+
+import io
+from pathlib import Path
+
+from edgeloc.formats import read_scans
+from edgeloc.gateway.sinks.keeper import Keeper, KeeperSink
+from edgeloc.gateway.station import Station
+from edgeloc.health import Health, check_health
+from edgeloc.scan import Scan
+from edgeloc_hub.errors import ConflictError, DiskError
+
+
+class RecentScans:
+    """A sample tells where devices were, so the hub's own is off whenever history is."""
+
+    def __init__(self, station: Station, own_path: Path) -> None:
+        self._station = station
+        self._path = station.settings.keep_scans or own_path
+        self._is_own = self._path == own_path
+        self._sink = next(sink for sink in station.sinks if isinstance(sink, KeeperSink))
+
+    def switch(self, is_on: bool) -> None:
+        """On the station's thread, or before it runs."""
+        if self._is_own and is_on != (self._sink in self._station.sinks):
+            others = [sink for sink in self._station.sinks if sink is not self._sink]
+            self._station.sinks = [self._sink, *others] if is_on else others
+            if not is_on and self._sink.keeper:
+                self._sink.keeper.forget(None)
+
+    def content(self) -> bytes:
+        """JSON Lines, oldest first."""
+        if self._sink not in self._station.sinks:
+            raise ConflictError("history is off, so no recent scans are kept; switch it on")
+        if not self._station.call(self._keeper().save).result():
+            raise DiskError("the recent scans could not be saved; check that the hub's disk has free space")
+        return self._path.read_bytes() if self._path.exists() else b""
+
+    def health(self) -> Health:
+        if (manifest := self._station.manifest) is None:
+            raise ConflictError("there is no model yet to compare recent scans with; train one first")
+        items = read_scans(io.BytesIO(self.content()), "the sample", manifest.signal)
+        return check_health(manifest, (item for item in items if isinstance(item, Scan)))
+
+    def erase(self, device: str | None) -> None:
+        keeper = self._sink.keeper
+        if keeper and not self._station.call(lambda: keeper.forget(device)).result():
+            raise DiskError(
+                "the recent scans could not be erased from the disk; free some space, and try again"
+            )
+
+    def _keeper(self) -> Keeper:
+        if self._sink.keeper is None:
+            raise ConflictError("the file of recent scans could not be read; see the hub's log")
+        return self._sink.keeper

@@ -1,0 +1,50 @@
+"""What the owner can set while the hub runs."""
+
+import threading
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field
+
+from edgeloc_hub.database import Database
+from edgeloc_hub.shapes import Shape
+
+MOST_HISTORY_DAYS = 3650
+
+
+def _check_webhook(url: str) -> str:
+    """No message repeats the URL, which is a secret."""
+    parts = urlsplit(url := url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("a webhook's URL starts with http:// or https://, and names a host")
+    if not (url.isascii() and url.isprintable()) or " " in url:
+        raise ValueError("write spaces and letters outside ASCII with percent escapes")
+    if "@" in parts.netloc:
+        raise ValueError("a webhook's URL takes no user name; put its secret in the path or the query")
+    return url
+
+
+class HubSettings(Shape):
+    history_days: float = Field(default=30, ge=0, le=MOST_HISTORY_DAYS)
+    """How long fixes are kept. 0 switches history off, and erases it."""
+    history_megabytes: int = Field(default=1000, ge=1, le=1_000_000)
+    """Past this size of the database, the oldest fixes go."""
+    webhook_url: Annotated[str, Field(max_length=2000), AfterValidator(_check_webhook)] | None = None
+    """Gets each zone event as a POST of JSON."""
+    unit: Annotated[str, Field(pattern=r"^[A-Za-z]{1,16}$")] | None = None
+    """The unit of x and y, such as "m", which training records in the model."""
+
+
+class StoredSettings:
+    def __init__(self, database: Database) -> None:
+        self._database, self._lock = database, threading.Lock()
+        rows = database.read("SELECT json FROM settings")
+        self.now = HubSettings.model_validate_json(rows[0][0]) if rows else HubSettings()
+
+    def change(self, changes: HubSettings) -> None:
+        """Takes over the fields that were given, and no defaults."""
+        with self._lock:
+            settings = self.now.model_copy(update=changes.model_dump(exclude_unset=True))
+            if settings != self.now:
+                self._database.write("REPLACE INTO settings VALUES (1, ?)", [settings.model_dump_json()])
+            self.now = settings

@@ -1,0 +1,117 @@
+"""Rooms and zones that the owner draws. They are in the survey's coordinates, so they outlast a plan."""
+
+import secrets
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from edgeloc.fix import Fix
+from edgeloc.formats.records import ScanLabels
+from edgeloc_hub.database import Database
+from edgeloc_hub.errors import ConflictError, NotFoundError
+from edgeloc_hub.shapes import Floor, Point, Room
+
+MAX_ZONES, MAX_CORNERS = 1000, 200
+
+
+class Outline(Floor):
+    """A polygon or a set of rooms. A null building or floor stands for any."""
+
+    name: Room
+    kind: Literal["room", "zone"] = "zone"
+    """A room also labels the survey's points that lie in it."""
+    polygon: Annotated[list[Point], Field(min_length=3, max_length=MAX_CORNERS)] | None = None
+    rooms: list[Room] = Field(default=[], max_length=MAX_ZONES)
+    dwell: float = Field(default=10, ge=0, le=86400)
+    """For how many seconds a device's fixes must be inside, or outside, before it has entered or left."""
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if bool(self.polygon) == bool(self.rooms) or (self.kind == "room" and self.rooms):
+            raise ValueError("give a room a polygon, and a zone either a polygon or rooms")
+        if self.polygon and not (self.bounds[0] < self.bounds[2] and self.bounds[1] < self.bounds[3]):
+            raise ValueError("the polygon has no area")
+        return self
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """The least x and y of the polygon, then the greatest."""
+        xs, ys = zip(*self.polygon or (), strict=True)
+        return min(xs), min(ys), max(xs), max(ys)
+
+    def holds(self, place: Fix | ScanLabels) -> bool:
+        if self.building not in (None, place.building) or self.floor not in (None, place.floor):
+            return False
+        if self.polygon is None:
+            return place.room in self.rooms
+        return place.x is not None and place.y is not None and self.encloses(place.x, place.y)
+
+    def encloses(self, x: float, y: float) -> bool:
+        """A ray from a point inside crosses the edge an odd number of times."""
+        west, south, east, north = self.bounds
+        if not (self.polygon and west <= x <= east and south <= y <= north):
+            return False
+        crossings = sum(
+            (y1 > y) != (y2 > y) and x < x1 + (y - y1) * (x2 - x1) / (y2 - y1)
+            for (x1, y1), (x2, y2) in pairwise([*self.polygon, self.polygon[0]])
+        )
+        return crossings % 2 == 1
+
+
+class DrawnZone(Outline):
+    id: str
+
+
+def room_at(zones: Iterable[DrawnZone], place: Fix | ScanLabels) -> str | None:
+    return next((zone.name for zone in zones if zone.kind == "room" and zone.holds(place)), None)
+
+
+class Zones:
+    def __init__(self, database: Database) -> None:
+        self._database, self._lock = database, threading.Lock()
+        rows = database.read("SELECT json FROM zones ORDER BY rowid")
+        self.all = [DrawnZone.model_validate_json(text) for (text,) in rows]
+        """It is replaced and never changed, so a reader needs no lock."""
+
+    def add(self, outline: Outline) -> DrawnZone:
+        with self._lock:
+            if len(self.all) >= MAX_ZONES:
+                raise ConflictError(f"there are {MAX_ZONES:,} rooms and zones, which is the limit")
+            zone = DrawnZone(id=secrets.token_hex(6), **outline.model_dump())
+            self._database.write("INSERT INTO zones VALUES (?, ?)", [zone.id, zone.model_dump_json()])
+            self.all = [*self.all, zone]
+            return zone
+
+    def replace(self, zone_id: str, outline: Outline) -> DrawnZone:
+        with self._lock:
+            return self._update(DrawnZone(id=zone_id, **outline.model_dump()))
+
+    def remove(self, zone_id: str) -> None:
+        with self._lock:
+            if not self._database.write("DELETE FROM zones WHERE id = ?", [zone_id]):
+                raise NotFoundError("there is no such zone")
+            self.all = [zone for zone in self.all if zone.id != zone_id]
+
+    def rename_room(self, old: ScanLabels, name: str) -> None:
+        """A set of rooms keeps the old name too, since the model answers it until it is trained again."""
+        with self._lock:
+            for zone in self.all:
+                labels = ((zone.building, old.building), (zone.floor, old.floor))
+                if any(None not in pair and pair[0] != pair[1] for pair in labels):
+                    continue
+                if zone.kind == "room" and zone.name == old.room:
+                    self._update(zone.model_copy(update={"name": name}))
+                elif old.room in zone.rooms and name not in zone.rooms:
+                    self._update(zone.model_copy(update={"rooms": [*zone.rooms, name]}))
+
+    def _update(self, zone: DrawnZone) -> DrawnZone:
+        if not self._database.write(
+            "UPDATE zones SET json = ? WHERE id = ?", [zone.model_dump_json(), zone.id]
+        ):
+            raise NotFoundError("there is no such zone")
+        self.all = [zone if old.id == zone.id else old for old in self.all]
+        return zone

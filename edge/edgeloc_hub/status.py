@@ -1,0 +1,158 @@
+"""The hub at a glance, and the reasons why a page may have nothing to show."""
+
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from edgeloc import __version__
+from edgeloc.fix import Label
+from edgeloc.gateway.devices import Device
+from edgeloc.site import Zone
+from edgeloc.words import counted
+from edgeloc_hub.access.logins import Role
+from edgeloc_hub.hub import Hub
+from edgeloc_hub.training.trainer import why_not_here
+
+_LEAST_FREE_BYTES = 20 * 2**20
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: Literal[
+        "no_model",
+        "no_scans",
+        "all_silent",
+        "unknown_place",
+        "silent_receiver",
+        "unnamed_tags",
+        "no_plan",
+        "unplaced_plan",
+        "disk",
+        "webhook",
+    ]
+    message: str
+
+
+@dataclass(frozen=True)
+class KnownFloor:
+    building: Label | None
+    floor: Label | None
+
+
+@dataclass(frozen=True)
+class Receiver:
+    receiver: str
+    last_seen: float | None
+    silent: bool
+    in_model: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    """Floors and rooms are those of the model, the survey and the plans together."""
+
+    role: Role
+    now: float
+    version: str
+    simulated: bool
+    model_id: str | None
+    unit: str | None
+    degrees: bool
+    has_coordinates: bool
+    can_train: bool
+    train_advice: str | None
+    timeout: float
+    history_days: float
+    floors: list[KnownFloor]
+    rooms: list[Zone]
+    devices: int
+    live_devices: int
+    receivers: list[Receiver]
+    problems: list[Problem]
+
+
+def read_status(hub: Hub, role: Role) -> Status:
+    manifest, devices = hub.station.manifest, hub.station.devices.snapshot()
+    surveyed = {record.place for record in hub.survey.records()}
+    zones = {
+        *(manifest.places.zones if manifest else ()),
+        *(Zone(place.building, place.floor, place.room) for place in surveyed),
+        *(Zone(plan.building, plan.floor) for plan in hub.plans.all),
+        *(Zone(zone.building, zone.floor, zone.name) for zone in hub.zones.all if zone.kind == "room"),
+    }
+    ordered = sorted(zones, key=_order)
+    model_has_points = manifest is not None and not np.isnan(manifest.places.position).all()
+    known = set(manifest.access_points if manifest else ())
+    receivers = [
+        Receiver(one.receiver, one.last_heard, one.state == "offline", one.receiver in known)
+        for one in hub.station.receivers()
+    ]
+    return Status(
+        role=role,
+        now=time.time(),
+        version=__version__,
+        simulated=hub.folder.simulated_mark.exists(),
+        model_id=manifest.model_id if manifest else None,
+        unit=hub.unit,
+        degrees=hub.degrees,
+        has_coordinates=model_has_points or any(place.x is not None for place in surveyed),
+        can_train=why_not_here() is None,
+        train_advice=why_not_here() if role == "owner" else None,
+        timeout=hub.station.settings.timeout,
+        history_days=hub.settings.now.history_days,
+        floors=list(dict.fromkeys(KnownFloor(zone.building, zone.floor) for zone in ordered)),
+        rooms=[zone for zone in ordered if zone.room is not None],
+        devices=len(devices),
+        live_devices=sum(device.online for device in devices),
+        receivers=receivers,
+        problems=[*_why_no_fixes(hub, devices, receivers), *_other_problems(hub, model_has_points)],
+    )
+
+
+def _order(zone: Zone) -> list[tuple[bool, Label]]:
+    """Numbers come before text, since the two cannot be compared."""
+    labels = ("" if label is None else label for label in (zone.building, zone.floor, zone.room))
+    return [(isinstance(label, str), label) for label in labels]
+
+
+def _why_no_fixes(hub: Hub, devices: Sequence[Device], receivers: Sequence[Receiver]) -> Iterator[Problem]:
+    live = [device for device in devices if device.online]
+    if hub.station.manifest is None and hub.folder.model.exists():
+        yield Problem("no_model", "The model file does not load. Train a model, or upload one.")
+    elif hub.station.manifest is None:
+        yield Problem("no_model", "There is no model yet. Survey the site and train one, or upload one.")
+    if not devices:
+        yield Problem("no_scans", "No device has sent a scan yet. Connect one.")
+    elif not live:
+        timeout = hub.station.settings.timeout
+        yield Problem("all_silent", f"No device has sent a new scan in the last {timeout:g} s.")
+    unknown = Counter(device.fix.reason for device in live if device.fix.status == "unknown")
+    if unknown and hub.station.manifest:
+        reason = unknown.most_common(1)[0][0]
+        yield Problem("unknown_place", f"{counted(unknown.total(), 'device')} cannot be placed: {reason}.")
+    if silent := [one.receiver for one in receivers if one.silent]:
+        names = ", ".join(silent[:_MOST_NAMED]) + (", and others" if len(silent) > _MOST_NAMED else "")
+        yield Problem("silent_receiver", f"Nothing comes from {counted(len(silent), 'receiver')}: {names}.")
+    if not live and hub.tags.hears_passers_by():
+        yield Problem("unnamed_tags", "Receivers hear only tags that have no name. Name those to locate.")
+
+
+def _other_problems(hub: Hub, model_has_points: bool) -> Iterator[Problem]:
+    if model_has_points and not hub.plans.all:
+        yield Problem("no_plan", "There is no floor plan yet. Upload one to see devices on it.")
+    if unplaced := sum(plan.transform is None for plan in hub.plans.all):
+        yield Problem(
+            "unplaced_plan", f"{counted(unplaced, 'plan')} must be placed before devices show there."
+        )
+    if hub.history.trouble:
+        yield Problem("disk", f"History is not being kept, but fixes go on: {hub.history.trouble}.")
+    elif shutil.disk_usage(hub.folder.path).free < _LEAST_FREE_BYTES:
+        yield Problem("disk", "The hub's disk is full, or nearly. Free some space.")
+    if hub.webhook.trouble:
+        yield Problem("webhook", f"The webhook fails: {hub.webhook.trouble}.")

@@ -1,0 +1,140 @@
+"""What the survey covers, and where it has gaps."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeloc.arrays import Floats
+from edgeloc.fix import Label
+from edgeloc.formats.records import Record, ScanLabels
+from edgeloc.site import Frame, Zone
+from edgeloc.surveying.collecting import AREA_COUNT
+from edgeloc.surveying.mending import Drop
+from edgeloc.surveying.places import count_places, describe
+from edgeloc_hub.site.zones import DrawnZone
+
+_MOST_CELLS = 2500
+_MOST_VISITS, _MOST_DROPS, _MOST_PLACES_A_DROP = 500, 50, 5
+
+
+@dataclass(frozen=True)
+class Spot:
+    building: Label | None
+    floor: Label | None
+    x: float | None
+    y: float | None
+
+
+@dataclass(frozen=True)
+class PlaceScans(Spot):
+    room: str | None
+    scans: int
+
+
+@dataclass(frozen=True)
+class RoomScans:
+    building: Label | None
+    floor: Label | None
+    room: str
+    scans: int
+    wanted: int
+
+
+@dataclass(frozen=True)
+class StoredVisit(PlaceScans):
+    id: str
+    walk: int | None
+    device: str | None
+    time: float | None
+
+
+@dataclass(frozen=True)
+class StoredDrop:
+    number: int
+    scans: int
+    places: list[str]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Visits and drops are the latest ones, newest first. A gap has no surveyed point within ``reach``."""
+
+    scans: int
+    places: list[PlaceScans]
+    rooms: list[RoomScans]
+    gaps: list[Spot]
+    reach: float
+    visits: list[StoredVisit]
+    drops: list[StoredDrop]
+
+
+def measure_coverage(
+    records: Sequence[Record], drops: Sequence[Drop], zones: Sequence[DrawnZone], reach: float, degrees: bool
+) -> Coverage:
+    counts = Counter(record.place for record in records)
+    places = [PlaceScans(at.building, at.floor, at.x, at.y, at.room, scans) for at, scans in counts.items()]
+    drawn = [zone for zone in zones if zone.kind == "room"]
+    gaps = list(_gaps(places, drawn, reach, degrees))
+    return Coverage(len(records), places, _rooms(places, drawn), gaps, reach, _visits(records), _drops(drops))
+
+
+def _rooms(places: Sequence[PlaceScans], drawn: Sequence[DrawnZone]) -> list[RoomScans]:
+    scans = Counter({Zone(zone.building, zone.floor, zone.name): 0 for zone in drawn})
+    for place in places:
+        scans[Zone(place.building, place.floor, place.room)] += place.scans
+    return [RoomScans(at.building, at.floor, at.room, n, AREA_COUNT) for at, n in scans.items() if at.room]
+
+
+def _gaps(
+    places: Sequence[PlaceScans], drawn: Sequence[DrawnZone], reach: float, degrees: bool
+) -> Iterator[Spot]:
+    """They are sought in a floor's drawn rooms or, if it has none, in the box around its surveyed points."""
+    surveyed: defaultdict[Zone, list[tuple[float, float]]] = defaultdict(list)
+    for place in places:
+        if place.x is not None and place.y is not None:
+            surveyed[Zone(place.building, place.floor)].append((place.x, place.y))
+    for floor in dict.fromkeys([*surveyed, *(Zone(zone.building, zone.floor) for zone in drawn)]):
+        rooms = [zone for zone in drawn if Zone(zone.building, zone.floor) == floor]
+        corners = [corner for room in rooms for corner in room.polygon or ()] or surveyed[floor]
+        frame = Frame(corners[0], degrees)
+        points = frame.to_local(np.reshape(surveyed[floor], (-1, 2)))
+        for cell in _cells(frame.to_local(np.array(corners)), reach):
+            x, y = frame.from_local(*cell.tolist())
+            is_inside = not rooms or any(room.encloses(x, y) for room in rooms)
+            if is_inside and not (np.square(points - cell).sum(axis=1) <= reach**2).any():
+                yield Spot(floor.building, floor.floor, x, y)
+
+
+def _cells(corners: Floats, reach: float) -> Floats:
+    """The centres of a grid over the box around some points."""
+    low, size = corners.min(axis=0), np.ptp(corners, axis=0)
+    step = max(reach, math.sqrt(size.prod() / _MOST_CELLS), size.max() / _MOST_CELLS)
+    counts = np.maximum(np.round(size / step), 1).astype(int)
+    return np.asarray(low + (np.indices(tuple(counts)).reshape(2, -1).T + 0.5) * size / counts)
+
+
+def _visits(records: Sequence[Record]) -> list[StoredVisit]:
+    groups: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        if record.visit is not None:
+            groups[str(record.visit)].append(record)
+    visits = []
+    for name, group in list(groups.items())[: -_MOST_VISITS - 1 : -1]:
+        first = group[0]
+        at = first.place if first.walk is None else ScanLabels(first.place.building, first.place.floor)
+        labels = (at.building, at.floor, at.x, at.y, at.room)
+        visits.append(StoredVisit(*labels, len(group), name, first.walk, first.scan.device, first.scan.time))
+    return visits
+
+
+def _drops(drops: Sequence[Drop]) -> list[StoredDrop]:
+    listed = []
+    for drop in drops[: -_MOST_DROPS - 1 : -1]:
+        places = count_places(drop.records())[:_MOST_PLACES_A_DROP]
+        listed.append(
+            StoredDrop(drop.number, len(drop.lines), [describe(one.place, one.walk) for one in places])
+        )
+    return listed

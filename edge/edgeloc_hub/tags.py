@@ -1,0 +1,122 @@
+"""Packets that come over HTTP, and the file that names the tags which may be located."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import Field
+
+from edgeloc.advertisement import KEY_PREFIX, Advertisement, parse_address, parse_id
+from edgeloc.errors import ScanError
+from edgeloc.files import write_atomically
+from edgeloc.gateway.station import Station
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.receiving.finding import Finder, Nearby
+from edgeloc.receiving.tags import MAX_FILE_BYTES, TagFileError, Tags, parse_tags, read_tag_file
+from edgeloc_hub.errors import ConflictError
+from edgeloc_hub.folder import PRIVATE_FILE
+from edgeloc_hub.shapes import Name, Shape, check_name
+
+_FINDING_SECONDS = 60
+"""Long enough for a receiver that reports every 40 s, as FIND3's does."""
+
+
+class TagIds(Shape):
+    ids: list[Name] = Field(min_length=1, max_length=10)
+    """Addresses, beacons' ids or identity resolving keys, as a tag file has them."""
+
+
+@dataclass(frozen=True)
+class NamedTag:
+    """A key is listed as "irk:", since it is a secret."""
+
+    name: str
+    ids: list[str]
+
+
+@dataclass(frozen=True)
+class PacketCount:
+    """``packets`` were taken. ``errors`` were malformed, and ``error`` says why for the first."""
+
+    packets: int
+    errors: int
+    error: str | None
+
+
+class NamedTags:
+    def __init__(self, path: Path, station: Station) -> None:
+        self._path, self._station, self._lock = path, station, threading.Lock()
+        self._names_by_id = read_tag_file(path) if path.exists() else {}
+        self._tags = Tags(self._names_by_id)
+        self._finder: Finder | None = None
+        self._finding_until = self._passers_by_until = 0.0
+
+    def all(self) -> list[NamedTag]:
+        ids: dict[str, list[str]] = {}
+        for one, name in self._names_by_id.items():
+            ids.setdefault(name, []).append(KEY_PREFIX if one.startswith(KEY_PREFIX) else one)
+        return [NamedTag(name, own) for name, own in ids.items()]
+
+    def set(self, name: str, ids: Sequence[str]) -> None:
+        """Replaces a tag's ids. With none, the tag becomes a passer-by."""
+        with self._lock:
+            kept = {one: other for one, other in self._names_by_id.items() if other != name}
+            added = parse_tags(_text({one: check_name(name) for one in ids}), "the ids")
+            if ids and set(added.values()) != {name}:
+                raise TagFileError("a tag's name cannot hold =, or begin with #, a quote or a space")
+            if taken := next((kept[one] for one in added if one in kept), None):
+                raise ConflictError(f"that id already belongs to {taken}; remove it there first")
+            names_by_id = kept | added
+            tags, content = Tags(names_by_id), _text(names_by_id).encode()
+            if len(content) > MAX_FILE_BYTES:
+                raise ConflictError("the tag file would pass its limit of 1 MiB")
+            if names_by_id:
+                write_atomically(self._path, content, PRIVATE_FILE)
+            else:
+                self._path.unlink(missing_ok=True)
+            self._names_by_id, self._tags = names_by_id, tags
+
+    def submit(self, items: Sequence[Packet | ReceiverState | ScanError]) -> PacketCount:
+        """A bad packet does not spoil its batch, but a batch with nothing else raises ScanError.
+
+        Passers-by are dropped, and yet counted, so that the answer does not tell which ids are named.
+        """
+        errors = [item for item in items if isinstance(item, ScanError)]
+        if errors and len(errors) == len(items):
+            raise errors[0]
+        named = (self._named(item) for item in items if not isinstance(item, ScanError))
+        self._station.submit_packets(filter(None, named))
+        return PacketCount(len(items) - len(errors), len(errors), str(errors[0]) if errors else None)
+
+    def hears_passers_by(self) -> bool:
+        return time.monotonic() < self._passers_by_until
+
+    def nearby(self) -> list[Nearby]:
+        with self._lock:
+            if self._finder is None or time.monotonic() > self._finding_until:
+                self._finder, self._finding_until = Finder(self._tags), time.monotonic() + _FINDING_SECONDS
+            return self._finder.nearest()
+
+    def _named(self, item: Packet | ReceiverState) -> Packet | ReceiverState | None:
+        if isinstance(item, ReceiverState):
+            return item
+        if self._finder and (one := parse_id(item.device)):
+            self._note(Advertisement(item.rssi, parse_address(one), ids=(one,), receiver=item.receiver))
+        name = self._tags.name_for(item.device)
+        if name is None:
+            self._passers_by_until = time.monotonic() + _FINDING_SECONDS
+            return None
+        return None if name == self._station.name else replace(item, device=name)
+
+    def _note(self, heard: Advertisement) -> None:
+        with self._lock:
+            if time.monotonic() > self._finding_until:
+                self._finder = None
+            elif self._finder:
+                self._finder.add(heard)
+
+
+def _text(names_by_id: dict[str, str]) -> str:
+    return "".join(f"{name} = {one}\n" for one, name in names_by_id.items())

@@ -1,0 +1,1 @@
+"""Making models, keeping the earlier ones, and putting one to use."""

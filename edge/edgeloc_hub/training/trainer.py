@@ -1,0 +1,166 @@
+"""Runs ``edgeloc train`` as a child process, so that fixes go on and its memory is given back."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from edgeloc.errors import EdgelocError, MissingExtraError
+from edgeloc.words import PROGRESS_PREFIX, PROGRESS_VARIABLE
+from edgeloc_hub.errors import ConflictError
+
+_WORK_PREFIX = ".work-"
+_NICENESS = 10
+_MOST_NOTES = 50
+_ERROR_PREFIX = "Error: "
+
+
+@dataclass(frozen=True)
+class Training:
+    """The latest run. ``notes`` say what training dropped or assumed, and ``model`` is the result's id."""
+
+    state: Literal["idle", "running", "done", "failed", "cancelled"] = "idle"
+    step: str | None = None
+    started: float | None = None
+    ended: float | None = None
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    survey: bytes
+    recent: bytes | None
+    unit: str | None
+    finish: Callable[[Path], str]
+    """Takes the new model's file, and returns its id."""
+
+
+@cache
+def why_not_here() -> str | None:
+    """None if this install can train."""
+    if all(map(find_spec, ("edgeloc_train", "sklearn", "skl2onnx", "pandas", "rich"))):
+        return None
+    return (
+        f"{MissingExtraError('Training', 'train')}. Or download the survey, run `edgeloc train survey.jsonl` "
+        "on another computer, and upload the model."
+    )
+
+
+def work_folder(parent: Path) -> Path:
+    """For a model in the making. The next start removes any that a kill left behind."""
+    return Path(tempfile.mkdtemp(prefix=_WORK_PREFIX, dir=parent)).resolve()
+
+
+class Trainer:
+    def __init__(self, folder: Path, changed: Callable[[], None]) -> None:
+        self._folder, self._changed, self._lock = folder, changed, threading.Lock()
+        self._child: subprocess.Popen[str] | None = None
+        self._follower: threading.Thread | None = None
+        self._is_cancelled = False
+        self.training = Training()
+        for left in folder.glob(f"{_WORK_PREFIX}*"):
+            shutil.rmtree(left, ignore_errors=True)
+
+    def start(self, job: Job) -> Training:
+        with self._lock:
+            if reason := why_not_here():
+                raise ConflictError(reason)
+            if self.training.state == "running":
+                raise ConflictError("training is under way; wait for it, or cancel it")
+            work = work_folder(self._folder)
+            try:
+                self._child = _spawn(job, work)
+            except OSError:
+                shutil.rmtree(work, ignore_errors=True)
+                raise
+            self._is_cancelled = False
+            self._set(started := Training("running", "Starting", time.time()))
+            self._follower = threading.Thread(target=self._follow, args=(self._child, job, work), daemon=True)
+            self._follower.start()
+            return started
+
+    def cancel(self) -> None:
+        with self._lock:
+            if self._child and self._follower and self.training.state == "running":
+                self._is_cancelled = True
+                _kill(self._child)
+                self._follower.join()
+
+    def _follow(self, child: subprocess.Popen[str], job: Job, work: Path) -> None:
+        try:
+            outcome = self._outcome(child, job, work)
+        except (EdgelocError, OSError, MemoryError) as error:
+            outcome = replace(self.training, state="failed", error=str(error) or "the hub ran out of memory")
+        shutil.rmtree(work, ignore_errors=True)
+        self._set(replace(outcome, step=None, ended=time.time()))
+
+    def _outcome(self, child: subprocess.Popen[str], job: Job, work: Path) -> Training:
+        error = None
+        with child:
+            for raw in child.stderr or ():
+                line = raw.rstrip().replace(f"{work}{os.sep}", "")
+                if line.startswith(PROGRESS_PREFIX):
+                    self._set(replace(self.training, step=line.removeprefix(PROGRESS_PREFIX)))
+                elif line.startswith(_ERROR_PREFIX):
+                    error = line.removeprefix(_ERROR_PREFIX)
+                elif line:
+                    self._set(replace(self.training, notes=(*self.training.notes, line)[-_MOST_NOTES:]))
+        if self._is_cancelled:
+            return replace(self.training, state="cancelled")
+        if child.returncode:
+            raise EdgelocError(
+                error or f"training ended with code {child.returncode}; it may need more memory"
+            )
+        return replace(self.training, state="done", model=job.finish(work / "site.edgeloc"))
+
+    def _set(self, training: Training) -> None:
+        self.training = training
+        self._changed()
+
+
+def _spawn(job: Job, work: Path) -> subprocess.Popen[str]:
+    """The child gets copies, since surveying and the sample go on meanwhile."""
+    survey, recent = work / "survey.jsonl", work / "recent.jsonl"
+    survey.write_bytes(job.survey)
+    arguments = ["train", str(survey), "--output", str(work / "site.edgeloc")]
+    if job.recent is not None:
+        recent.write_bytes(job.recent)
+        arguments += ["--recent", str(recent)]
+    if job.unit:
+        arguments += ["--unit", job.unit]
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", "edgeloc", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env=os.environ | {PROGRESS_VARIABLE: "1", "PYTHONIOENCODING": "utf-8"},
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+    )
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
+    return child
+
+
+def _kill(child: subprocess.Popen[str]) -> None:
+    """With its workers, which would else keep the pipe open."""
+    if sys.platform == "win32":
+        child.kill()
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""The hub over HTTP. Routes only parse, call and answer."""

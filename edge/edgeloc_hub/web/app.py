@@ -1,0 +1,92 @@
+"""The web application: the routes, the pages, and errors as sentences."""
+
+import errno
+import mimetypes
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from edgeloc import __version__
+from edgeloc.errors import EdgelocError
+from edgeloc.gateway.station import BusyError
+from edgeloc_hub.errors import HubError
+from edgeloc_hub.hub import Hub
+from edgeloc_hub.shapes import Shape
+from edgeloc_hub.web.guard import Door, Guard, refusal
+from edgeloc_hub.web.listening import Listening
+from edgeloc_hub.web.needs import VIEWER, Web
+from edgeloc_hub.web.routes import ROUTERS
+
+PAGES = Path(__file__).parent.parent / "pages"
+
+_MOST_COMPLAINTS = 3
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+# Windows may list scripts as plain text, which a browser then refuses to run.
+mimetypes.add_type("text/javascript", ".js")
+
+
+class Refusal(Shape):
+    detail: str
+    """The cause and the way out, for people."""
+
+
+def make_app(hub: Hub, listening: Listening) -> ASGIApp:
+    # FastAPI's own documentation pages load scripts from elsewhere, so they are off.
+    app = FastAPI(
+        title="edgeloc hub",
+        version=__version__,
+        openapi_url=None,
+        redirect_slashes=False,
+        responses={"4XX": {"model": Refusal, "description": "Refused"}},
+        generate_unique_id_function=lambda route: route.name,
+        servers=[{"url": listening.prefix or "/"}],
+    )
+    app.state.web = web = Web(hub, listening, Door(hub.logins))
+    for router in ROUTERS:
+        app.include_router(router)
+
+    @app.get("/api/openapi.json", dependencies=VIEWER, tags=["Settings"])
+    def describe_routes() -> dict[str, Any]:
+        schema = app.openapi()
+        schemes = {"securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}}}
+        return schema | {"components": schema["components"] | schemes, "security": [{"bearer": []}]}
+
+    if PAGES.is_dir():
+        app.router.default = StaticFiles(directory=PAGES, html=True)
+    for kind in (EdgelocError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
+        app.add_exception_handler(kind, _explain)
+    return Guard(app, web.door, listening)
+
+
+async def _explain(request: Request, error: Exception) -> JSONResponse:
+    match error:
+        case HubError():
+            status, message = error.status, str(error)
+        case BusyError():
+            status, message = 429, str(error)
+        case HTTPException():
+            status, message = error.status_code, error.detail
+        case RequestValidationError():
+            status, message = 422, "; ".join(map(_complaint, error.errors()[:_MOST_COMPLAINTS]))
+        case OSError():
+            status = 507 if error.errno in _NO_ROOM else 500
+            message = f"the hub cannot use its folder: {error.strerror or error}"
+        case _:
+            status, message = 400, str(error)
+    return refusal(status, message, request.scope["path"])
+
+
+def _complaint(error: dict[str, Any]) -> str:
+    """It never repeats the input, which may be a secret."""
+    if error["type"] == "json_invalid" or isinstance(error.get("input"), bytes):
+        return "the body must be JSON, sent with `Content-Type: application/json`"
+    where = ".".join(map(str, error["loc"][1:]))[:100]
+    return (f"{where}: " if where else "") + str(error["msg"]).removeprefix("Value error, ")

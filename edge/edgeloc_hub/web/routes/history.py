@@ -1,0 +1,87 @@
+"""Looking back."""
+
+import math
+import time
+from contextlib import suppress
+from itertools import chain
+from typing import Annotated, TypeAlias
+
+from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BeforeValidator
+
+from edgeloc.fix import Fix
+from edgeloc.scan import parse_time
+from edgeloc_hub.history.export import as_csv, as_json
+from edgeloc_hub.history.time_spent import TimeSpent, time_spent
+from edgeloc_hub.web.needs import OWNER, VIEWER, DeviceName, TheHub, attachment
+
+router = APIRouter(prefix="/api", tags=["Look back"])
+
+
+def _parse_moment(text: str | float) -> float | None:
+    with suppress(ValueError):
+        text = float(text)
+    return parse_time(text) if text != "" else None
+
+
+_MOMENT = Query(description="Unix seconds, or ISO 8601")
+Moment: TypeAlias = Annotated[float, BeforeValidator(_parse_moment), _MOMENT]
+Limit: TypeAlias = Annotated[float | None, BeforeValidator(_parse_moment), _MOMENT]
+
+
+class CsvStream(StreamingResponse):
+    media_type = "text/csv"
+
+
+@router.get("/devices/{device}/history", dependencies=VIEWER, response_model=list[Fix])
+def get_history(
+    hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None
+) -> StreamingResponse:
+    """Oldest first. Both limits are included."""
+    return StreamingResponse(
+        as_json(hub.history.rows(device, *_span(since, until))), media_type="application/json"
+    )
+
+
+@router.get("/devices/{device}/history.csv", dependencies=VIEWER, response_class=CsvStream, status_code=200)
+def export_history(hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None) -> CsvStream:
+    return CsvStream(
+        as_csv(hub.history.rows(device, *_span(since, until))), headers=attachment("history.csv")
+    )
+
+
+@router.get("/devices/{device}/time-spent", dependencies=VIEWER)
+def get_time_spent(hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None) -> TimeSpent:
+    (start, end), timeout = _span(since, until), hub.station.settings.timeout
+    fixes = (Fix(*row) for batch in hub.history.rows(device, start - timeout, end) for row in batch)
+    return time_spent(fixes, hub.zones.all, start, min(end, time.time()), timeout)
+
+
+@router.delete("/devices/{device}/history", dependencies=OWNER, status_code=204)
+def erase_history(hub: TheHub, device: DeviceName) -> None:
+    hub.erase_history(device)
+
+
+@router.get("/history", dependencies=VIEWER, response_model=list[Fix])
+def get_moment(hub: TheHub, at: Moment) -> JSONResponse:
+    """The fix of each device that was not silent at that time."""
+    return JSONResponse([fix.to_json() for fix in hub.history.at(at, hub.station.settings.timeout)])
+
+
+@router.get("/history.csv", dependencies=VIEWER, response_class=CsvStream, status_code=200)
+def export_all_history(hub: TheHub, since: Limit = None, until: Limit = None) -> CsvStream:
+    """Device by device."""
+    batches = chain.from_iterable(
+        hub.history.rows(one, *_span(since, until)) for one in hub.history.devices()
+    )
+    return CsvStream(as_csv(batches), headers=attachment("history.csv"))
+
+
+@router.delete("/history", dependencies=OWNER, status_code=204)
+def erase_all_history(hub: TheHub) -> None:
+    hub.erase_history(None)
+
+
+def _span(since: float | None, until: float | None) -> tuple[float, float]:
+    return -math.inf if since is None else since, math.inf if until is None else until

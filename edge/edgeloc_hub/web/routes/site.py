@@ -1,0 +1,116 @@
+"""Setting up: plans, rooms, zones, and connecting devices."""
+
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import FileResponse
+from starlette.concurrency import run_in_threadpool
+
+from edgeloc.plans import Plan
+from edgeloc.receiving.finding import Nearby
+from edgeloc_hub.errors import NotFoundError
+from edgeloc_hub.instructions import Connecting, write_instructions
+from edgeloc_hub.shapes import Floor, Name
+from edgeloc_hub.site.placement import Placement
+from edgeloc_hub.site.zones import DrawnZone, Outline
+from edgeloc_hub.tags import NamedTag, TagIds
+from edgeloc_hub.web.listening import host_name, is_loopback_name
+from edgeloc_hub.web.needs import OWNER, VIEWER, TheHub, TheWeb, raw_body
+
+router = APIRouter(prefix="/api", tags=["Set up"])
+
+
+@router.get("/plans", dependencies=VIEWER)
+def list_plans(hub: TheHub) -> list[Plan]:
+    return hub.plans.all
+
+
+@router.post("/plans", dependencies=OWNER, openapi_extra=raw_body("image/png", "image/jpeg", "image/webp"))
+async def upload_plan(request: Request, hub: TheHub, floor: Annotated[Floor, Query()]) -> Plan:
+    """Replaces the floor's plan. An image of the same size keeps its placement."""
+    plan = await run_in_threadpool(hub.plans.add, floor, await request.body())
+    hub.events.changed("plans")
+    return plan
+
+
+@router.get("/plans/{plan_id}/image", dependencies=VIEWER, response_class=FileResponse)
+def get_plan_image(hub: TheHub, plan_id: str) -> FileResponse:
+    if not (path := hub.plans.image_path(hub.plans.get(plan_id))).is_file():
+        raise NotFoundError("the plan's image is missing from the hub's folder; upload it again")
+    return FileResponse(path)
+
+
+@router.put("/plans/{plan_id}/placement", dependencies=OWNER)
+def place_plan(hub: TheHub, plan_id: str, placement: Placement) -> Plan:
+    """Moves the picture only. The survey, rooms and zones keep their coordinates."""
+    plan = hub.plans.place(plan_id, placement, hub.degrees)
+    hub.events.changed("plans")
+    return plan
+
+
+@router.delete("/plans/{plan_id}", dependencies=OWNER, status_code=204)
+def remove_plan(hub: TheHub, plan_id: str) -> None:
+    hub.plans.remove(plan_id)
+    hub.events.changed("plans")
+
+
+@router.get("/zones", dependencies=VIEWER)
+def list_zones(hub: TheHub) -> list[DrawnZone]:
+    return hub.zones.all
+
+
+@router.post("/zones", dependencies=OWNER)
+def add_zone(hub: TheHub, outline: Outline) -> DrawnZone:
+    zone = hub.zones.add(outline)
+    hub.zones_changed()
+    return zone
+
+
+@router.put("/zones/{zone_id}", dependencies=OWNER)
+def replace_zone(hub: TheHub, zone_id: str, outline: Outline) -> DrawnZone:
+    zone = hub.zones.replace(zone_id, outline)
+    hub.zones_changed()
+    return zone
+
+
+@router.delete("/zones/{zone_id}", dependencies=OWNER, status_code=204)
+def remove_zone(hub: TheHub, zone_id: str) -> None:
+    hub.zones.remove(zone_id)
+    hub.zones_changed()
+
+
+@router.get("/connect", dependencies=OWNER)
+def get_instructions(request: Request, web: TheWeb, device: Name = "my-device") -> Connecting:
+    """How to make a device send its scans here."""
+    listening, host = web.listening, request.headers.get("host", "localhost")
+    # The name by which this browser came works on the network too, unless it is loopback.
+    is_remote = not is_loopback_name(host_name(host))
+    address = (
+        f"{request.url.scheme}://{host}" if is_remote and not listening.public_url else listening.address()
+    )
+    is_reachable = is_remote or bool(listening.public_url) or not listening.is_loopback
+    return write_instructions(address, is_reachable, web.hub.keys.scan_key, device, web.hub.station.settings)
+
+
+@router.get("/tags", dependencies=OWNER)
+def list_tags(hub: TheHub) -> list[NamedTag]:
+    """The tags that fixed receivers may report by id. Every other id is a passer-by's, and is dropped."""
+    return hub.tags.all()
+
+
+@router.put("/tags/{name}", dependencies=OWNER)
+def name_tag(hub: TheHub, name: str, tag: TagIds) -> list[NamedTag]:
+    hub.tags.set(unquote(name), tag.ids)
+    return hub.tags.all()
+
+
+@router.delete("/tags/{name}", dependencies=OWNER, status_code=204)
+def remove_tag(hub: TheHub, name: str) -> None:
+    hub.tags.set(unquote(name), [])
+
+
+@router.get("/nearby-tags", dependencies=OWNER)
+def find_tags(hub: TheHub) -> list[Nearby]:
+    """What is held close to a receiver, loudest first. The first call starts a minute of listening."""
+    return hub.tags.nearby()

@@ -1,0 +1,117 @@
+"""Surveying."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from edgeloc.formats.records import ScanLabels
+from edgeloc_hub.errors import HubError
+from edgeloc_hub.shapes import Floor, Number, Room, Shape
+from edgeloc_hub.surveying.coverage import Coverage, measure_coverage
+from edgeloc_hub.surveying.visit import Place, VisitRequest, VisitState
+from edgeloc_hub.web.needs import OWNER, TheHub, attachment, raw_body
+
+router = APIRouter(prefix="/api/survey", tags=["Survey"], dependencies=OWNER)
+
+
+class Tap(Shape):
+    at: Number | None = None
+    """The hub's time when the surveyor tapped, for a request that may be delayed. By default, now."""
+
+
+class Restoring(Shape):
+    number: int
+
+
+class Renaming(Floor):
+    room: Room
+    name: Room
+    merge: bool = False
+
+
+@dataclass(frozen=True)
+class ScanCount:
+    scans: int
+
+
+class JsonLines(Response):
+    media_type = "application/x-ndjson"
+
+
+@router.get("")
+def get_coverage(hub: TheHub, reach: Annotated[float, Query(gt=0, lt=1e9)] = 3) -> Coverage:
+    return measure_coverage(hub.survey.records(), hub.survey.drops(), hub.zones.all, reach, hub.degrees)
+
+
+@router.get("/visits")
+def list_visits(hub: TheHub) -> list[VisitState]:
+    """Those since the hub started, newest first."""
+    return hub.surveyor.visits()
+
+
+@router.post("/visits")
+def start_visit(hub: TheHub, visit: VisitRequest) -> VisitState:
+    """Labels a device's next scans. To correct a wrong answer, start a short stay at the true place."""
+    return hub.surveyor.start(visit, hub.degrees)
+
+
+@router.get("/visits/{visit_id}")
+def get_visit(hub: TheHub, visit_id: str) -> VisitState:
+    return hub.surveyor.get(visit_id)
+
+
+@router.put("/visits/{visit_id}/waypoints/{number}")
+def reach_waypoint(hub: TheHub, visit_id: str, number: int, tap: Tap | None = None) -> VisitState:
+    """Waypoints count from 0, where the walk starts. Saying it twice changes nothing."""
+    return hub.surveyor.reach(visit_id, number, tap.at if tap else None)
+
+
+@router.post("/visits/{visit_id}/stop")
+def stop_visit(hub: TheHub, visit_id: str, tap: Tap | None = None) -> VisitState:
+    """Scans that were taken after `at` are dropped."""
+    return hub.surveyor.stop(visit_id, tap.at if tap else None)
+
+
+@router.delete("/visits/{visit_id:path}", status_code=204)
+def undo_visit(hub: TheHub, visit_id: str) -> None:
+    """Drops its scans, which can be restored."""
+    hub.surveyor.undo(visit_id)
+
+
+@router.post("/drop")
+def drop_scans(hub: TheHub, place: Place) -> ScanCount:
+    """Drops the scans that have all of these labels. They can be restored."""
+    if not place.labels():
+        raise HubError("name the room, floor, building, or x and y whose scans to drop")
+    return ScanCount(hub.surveyor.drop(place.labels()))
+
+
+@router.post("/restore")
+def restore_scans(hub: TheHub, drop: Restoring) -> ScanCount:
+    restored = hub.survey.restore(drop.number)
+    hub.events.changed("survey")
+    return ScanCount(restored)
+
+
+@router.post("/rename")
+def rename_room(hub: TheHub, renaming: Renaming) -> ScanCount:
+    """In the survey, and on the plan. Fixes get the new name with the next model."""
+    old = ScanLabels(renaming.building, renaming.floor, renaming.room)
+    renamed = hub.surveyor.rename_room(old, renaming.name, renaming.merge)
+    hub.zones_changed()
+    return ScanCount(renamed)
+
+
+@router.get("/file", response_class=JsonLines)
+def download_survey(hub: TheHub) -> JsonLines:
+    return JsonLines(hub.survey.content(), headers=attachment("survey.jsonl"))
+
+
+@router.post("/file", openapi_extra=raw_body(JsonLines.media_type))
+async def upload_survey(request: Request, hub: TheHub) -> ScanCount:
+    """Adds the labelled scans that the survey lacks. One bad line refuses them all."""
+    added = await run_in_threadpool(hub.survey.add, await request.body())
+    hub.events.changed("survey")
+    return ScanCount(added)

@@ -1,0 +1,95 @@
+"""Training, models, and keeping a model well."""
+
+import shutil
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Request
+from fastapi.responses import FileResponse
+from starlette.concurrency import run_in_threadpool
+
+from edgeloc.health import Health
+from edgeloc_hub.shapes import Shape
+from edgeloc_hub.training.models import StoredModel
+from edgeloc_hub.training.trainer import Training, work_folder
+from edgeloc_hub.web.needs import OWNER, TheHub, attachment, raw_body
+from edgeloc_hub.web.routes.survey import JsonLines
+
+router = APIRouter(prefix="/api", tags=["Train"], dependencies=OWNER)
+
+
+class TrainingRequest(Shape):
+    recent: bool = False
+    """Also learn from the sample of recent scans."""
+    use: bool | None = None
+    """Put the new model to use. By default, only if there is none yet."""
+
+
+@dataclass(frozen=True)
+class HealthReport(Health):
+    survey_again: bool | None = None
+
+
+@router.get("/training")
+def get_training(hub: TheHub) -> Training:
+    return hub.trainer.training
+
+
+@router.post("/training")
+def start_training(hub: TheHub, request: TrainingRequest | None = None) -> Training:
+    request = request or TrainingRequest()
+    return hub.train(request.recent, request.use)
+
+
+@router.delete("/training", status_code=204)
+def cancel_training(hub: TheHub) -> None:
+    hub.trainer.cancel()
+
+
+@router.get("/models")
+def list_models(hub: TheHub) -> list[StoredModel]:
+    return hub.models.all()
+
+
+@router.post("/models", openapi_extra=raw_body("application/octet-stream"))
+async def upload_model(request: Request, hub: TheHub) -> StoredModel:
+    """Checks a model file and keeps it, without putting it to use."""
+    await run_in_threadpool(hub.models.check_room)
+    draft = work_folder(hub.folder.models) / "upload.edgeloc"
+    try:
+        with draft.open("wb") as file:
+            async for chunk in request.stream():
+                await run_in_threadpool(file.write, chunk)
+        return await run_in_threadpool(hub.add_model, draft)
+    finally:
+        shutil.rmtree(draft.parent, ignore_errors=True)
+
+
+@router.post("/models/{model_id}/use")
+def use_model(hub: TheHub, model_id: str) -> StoredModel:
+    return hub.use_model(model_id)
+
+
+@router.get("/models/{model_id}/file", response_class=FileResponse)
+def download_model(hub: TheHub, model_id: str) -> FileResponse:
+    return FileResponse(
+        hub.models.path(model_id), media_type="application/octet-stream", filename="site.edgeloc"
+    )
+
+
+@router.delete("/models/{model_id}", status_code=204)
+def remove_model(hub: TheHub, model_id: str) -> None:
+    hub.models.remove(model_id)
+    hub.events.changed("models")
+
+
+@router.get("/health")
+def get_health(hub: TheHub) -> HealthReport:
+    """Whether the site has changed since the survey, from the sample of recent scans."""
+    health = hub.recent.health()
+    return HealthReport(**vars(health), survey_again=health.survey_again)
+
+
+@router.get("/health/scans", response_class=JsonLines)
+def download_recent_scans(hub: TheHub) -> JsonLines:
+    """The sample, for `edgeloc train --recent` on another computer."""
+    return JsonLines(hub.recent.content(), headers=attachment("recent.jsonl"))

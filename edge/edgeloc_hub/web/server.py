@@ -1,0 +1,151 @@
+"""Runs the web server in a thread, beside the station."""
+
+import asyncio
+import socket
+import ssl
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from edgeloc_hub.access.keys import SHORTEST_TOKEN, TOKEN_VARIABLE
+from edgeloc_hub.errors import HubError
+from edgeloc_hub.hub import Hub
+from edgeloc_hub.web.app import make_app
+from edgeloc_hub.web.listening import Listening
+
+MOST_CONNECTIONS = 2000
+"""From one address. A proxy brings all of its clients' connections."""
+IDLE_SECONDS = 30
+"""For a request's headers to arrive, on a new connection or after an answer."""
+
+_MOST_FILES = 10_240
+_BACKLOG = 2048
+_GRACE_SECONDS = 2
+_MOST_FRAME_BYTES = 4096
+
+
+class _Connection(H11Protocol):
+    """Uvicorn waits for ever for a request that has begun, and takes any number from one address."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._timer = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
+        if len(self.connections) > MOST_CONNECTIONS and self.client:
+            peers = (other.client for other in self.connections if isinstance(other, _Connection))
+            addresses = [peer[0] for peer in peers if peer]
+            if addresses.count(self.client[0]) > MOST_CONNECTIONS:
+                transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        # FIND3's client for the ESP sends blank lines after its body, which would spoil the answer.
+        awaits_answer = self.cycle and not self.cycle.more_body and not self.cycle.response_complete
+        if not (awaits_answer and data.isspace()):
+            super().data_received(data)
+
+    def on_response_complete(self) -> None:
+        self._timer.cancel()
+        self._timer = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
+        super().on_response_complete()
+
+    def handle_websocket_upgrade(self, event: Any) -> None:
+        self._timer.cancel()
+        super().handle_websocket_upgrade(event)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _close_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
+
+
+@contextmanager
+def serving(hub: Hub, listening: Listening) -> Iterator[Listening]:
+    """Yields where it listens, which tells the port if that was 0."""
+    if not (listening.is_loopback and listening.public_url is None) and len(hub.keys.token) < SHORTEST_TOKEN:
+        raise HubError(
+            f"on the network, a token of under {SHORTEST_TOKEN} characters could be guessed; unset "
+            f"{TOKEN_VARIABLE} and delete {hub.folder.token} to get a good one"
+        )
+    _allow_many_files()
+    with _bind(listening) as listener:
+        listening = replace(listening, port=listener.getsockname()[1])
+        server = uvicorn.Server(_configure(hub, listening))
+
+        def serve() -> None:
+            try:
+                server.run([listener])
+            finally:
+                hub.station.stopping.set()
+
+        thread = threading.Thread(target=serve, name="web", daemon=True)
+        thread.start()
+        try:
+            yield listening
+        finally:
+            hub.station.stopping.set()
+            hub.station.inbox.close()
+            server.should_exit = True
+            thread.join(2 * _GRACE_SECONDS)
+
+
+def _configure(hub: Hub, listening: Listening) -> uvicorn.Config:
+    """There is no access log, since FIND3's clients put their secret in a URL."""
+    config = uvicorn.Config(
+        make_app(hub, listening),
+        http=_Connection,
+        lifespan="off",
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        forwarded_allow_ips=["127.0.0.1", "::1", *listening.trusted_proxies],
+        ssl_certfile=listening.tls_cert,
+        ssl_keyfile=listening.tls_key,
+        backlog=_BACKLOG,
+        timeout_keep_alive=IDLE_SECONDS,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        ws_max_size=_MOST_FRAME_BYTES,
+        ws_per_message_deflate=False,
+    )
+    try:
+        config.load()
+    except ssl.SSLError as error:
+        raise HubError(
+            f"{listening.tls_cert}: TLS needs a certificate and its own key, both in PEM "
+            f"({error.reason or error})"
+        ) from error
+    return config
+
+
+def _bind(listening: Listening) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(listening.host, listening.port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise HubError(
+            f"cannot listen on {listening.host}, port {listening.port}: {cause}; "
+            "choose another with --host or --port"
+        ) from error
+    # Accepted sockets inherit this. Without it, each answer's body waits for the client's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _allow_many_files() -> None:
+    """A thousand tags that keep their connections open would pass the usual limit of 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = _MOST_FILES if hard == resource.RLIM_INFINITY else min(_MOST_FILES, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
