@@ -1,5 +1,6 @@
 """What a later install does to the settings, model, CA and password on a Pi."""
 
+import os
 import shutil
 from itertools import count
 
@@ -130,6 +131,19 @@ def test_an_old_password_goes(pi, new_kit, snapshot, news, has_record):
     upgrade(new_kit(news), pi)
     assert files(pi).get(PASSWORD) == news[PASSWORD]
     assert not [name for name, content in snapshot(pi.root).items() if b"sesame" in content]
+
+
+@pytest.mark.parametrize(("age_of_config", "interval"), [(100, 10), (-100, 20)])
+def test_without_a_record_a_default_overrides_no_edit(pi, new_kit, age_of_config, interval):
+    (pi.root / "etc/edgeloc/installed.json").unlink()
+    edit(pi)
+    unit = pi.root / "etc/systemd/system/edgeloc.service"
+    unit.parent.mkdir(parents=True)
+    unit.touch()
+    os.utime(pi.path(CONFIG), (0, unit.stat().st_mtime - age_of_config))
+    upgrade(new_kit({CONFIG: FILES[CONFIG] + "queue = 5\n"}), pi)
+    settings = read_settings(pi.path(CONFIG))
+    assert (settings.interval, settings.queue) == (interval, 5)
 
 
 def test_a_login_that_was_set_up_on_the_pi_stays(pi, new_kit):

@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
@@ -17,13 +18,14 @@ from typing import Any
 
 from edgeloc.errors import EdgelocError
 from edgeloc.files import write_atomically
-from edgeloc.gateway.settings import read_settings
+from edgeloc.gateway.settings import Settings, read_settings
 from edgeloc.model.file import read_model
 from edgeloc_train.kit.config import read_table, with_settings
 from edgeloc_train.kit.folder import AUTHORITIES, CONFIG, KIT_ID, MODEL, PASSWORD
 
 _SETTINGS, _MODELS = "etc/edgeloc", "var/lib/edgeloc"
 _RECORD = f"{_SETTINGS}/installed.json"
+_UNIT = "etc/systemd/system/edgeloc.service"
 _MODES = {CONFIG: 0o644, AUTHORITIES: 0o644, PASSWORD: 0o640, MODEL: 0o664}
 
 
@@ -78,7 +80,7 @@ def upgrade(kit: Path, gateway: Gateway, replace: bool = False, flashed: bool = 
     config = (kit / CONFIG).read_bytes()
     digests = {name: _digest(content) for name, content in offered.items()}
     identity = hashlib.sha256(json.dumps([_digest(_read(kit / KIT_ID)), digests]).encode()).hexdigest()
-    record = _read_record(gateway.root / _RECORD)
+    record = _read_record(gateway)
     last = Record() if replace else record
     is_rerun = identity in last.kits and not flashed
     news = (
@@ -164,12 +166,15 @@ def _same_settings(first: Path, second: Path) -> bool:
         return False
 
 
-def _read_record(path: Path) -> Record:
-    """Without a sound record, all that the kit brings is new."""
-    try:
-        return Record(**json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return Record()
+def _read_record(gateway: Gateway) -> Record:
+    """Without a sound record, all that the kit brings is new, but its defaults override no edit."""
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        return Record(**json.loads((gateway.root / _RECORD).read_bytes()))
+    with suppress(FileNotFoundError):
+        # Every install writes the unit last, so a config that is younger has been edited since.
+        if gateway.path(CONFIG).stat().st_mtime > (gateway.root / _UNIT).stat().st_mtime:
+            return Record(settings=read_table(Settings().to_toml().encode()))
+    return Record()
 
 
 def _read(path: Path) -> bytes | None:
