@@ -1,7 +1,8 @@
-"""`edgeloc watch` under load, on Linux: many tags through Mosquitto, and memory over a long replay."""
+"""`edgeloc watch` under load, on Linux: many tags or a flooding one through Mosquitto, and a long replay."""
 
 import itertools
 import json
+import multiprocessing
 import os
 import shutil
 import socket
@@ -26,6 +27,7 @@ from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.training import train
 
 MEMORY_LIMIT_MB = 120
+QUIET_SCANS, BURST, FLOOD_RATE, MOST_DELAY = 20, 150_000, 2000, 2.0
 FLAT_MB = 2
 """The most that memory may grow over the last three quarters of a replay."""
 
@@ -41,6 +43,10 @@ def running(*command: object, **options) -> Iterator[subprocess.Popen]:
 
 def watch(model: Path, *arguments: object, **options):
     return running(sys.executable, "-m", "edgeloc", "watch", "--model", model, *arguments, **options)
+
+
+def pinned() -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
 @contextmanager
@@ -84,9 +90,8 @@ def serve_tags(model: Path, scans: list[str], devices: int, rate: int, seconds: 
     client.max_inflight_messages_set(0)
     with mosquitto(folder) as port:
         arguments = ("--mqtt", f"mqtt://127.0.0.1:{port}", "--tags", "--no-radio", "--device", "hub")
-        core = {max(os.sched_getaffinity(0))}
-        pinned = {"preexec_fn": lambda: os.sched_setaffinity(0, core), "stdout": subprocess.DEVNULL}
-        with watch(model, *arguments, "--timeout", seconds + 600, **pinned) as gateway:
+        options = {"preexec_fn": pinned, "stdout": subprocess.DEVNULL}
+        with watch(model, *arguments, "--timeout", seconds + 600, **options) as gateway:
             client.connect("127.0.0.1", port)
             client.subscribe([("edgeloc/+/fix", 1), ("edgeloc/hub/availability", 1)])
             client.loop_start()
@@ -108,6 +113,62 @@ def serve_tags(model: Path, scans: list[str], devices: int, rate: int, seconds: 
         f"Gateway: {busy:.0%} of one core, {peak:.0f} MB."
     )
     return len(delays) == total and total / sending > 0.99 * rate
+
+
+def send_flood(port: int, scans: list[str], rate: int | None, count: int) -> None:
+    """With no rate, as fast as paho can."""
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.connect("127.0.0.1", port)
+    start = time.monotonic()
+    for number, scan in zip(range(count), itertools.cycle(scans)):
+        if rate:
+            time.sleep(max(0, start + number / rate - time.monotonic()))
+        client.publish("edgeloc/loud/scan", scan)
+        while client.want_write():
+            client.loop(0.1)
+    client.disconnect()
+
+
+def flood(model: Path, scans: list[str], rate: int | None, folder: Path) -> bool:
+    """A quiet tag sends its scans while a loud one floods the gateway, in a burst or at a steady rate."""
+    delays, ready, log = {}, threading.Event(), folder / "flood.log"
+
+    def receive(_, __, message) -> None:
+        ready.set()
+        if message.topic.endswith("/fix"):
+            sent = json.loads(message.payload)["time"]
+            delays.setdefault(sent, time.time() - sent)
+
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.on_message = receive
+    gap = 1.0 if rate else 0.2
+    with mosquitto(folder) as port, log.open("w") as errors:
+        arguments = ("--mqtt", f"mqtt://127.0.0.1:{port}", "--tags", "--no-radio", "--device", "hub")
+        loud = multiprocessing.Process(
+            target=send_flood, args=(port, scans, rate, rate * QUIET_SCANS if rate else BURST)
+        )
+        with watch(model, *arguments, preexec_fn=pinned, stdout=subprocess.DEVNULL, stderr=errors) as gateway:
+            client.connect("127.0.0.1", port)
+            client.subscribe([("edgeloc/quiet/fix", 1), ("edgeloc/hub/availability", 1)])
+            while not ready.is_set() and gateway.poll() is None:
+                client.loop()
+            loud.start()
+            client.loop_start()
+            for scan in scans[:QUIET_SCANS]:
+                time.sleep(gap)
+                client.publish("edgeloc/quiet/scan", f'{{"time": {time.time()}, "readings": {scan}}}', qos=1)
+            loud.join()
+            time.sleep(2 * MOST_DELAY)
+            peak = megabytes(gateway.pid, "VmHWM")
+            client.disconnect()
+    slowest, is_named = max(delays.values(), default=np.nan), "loud" in log.read_text()
+    print(
+        f"Beside {f'{rate:,} scans a second' if rate else f'a burst of {BURST:,} scans'}: a quiet tag got "
+        f"{len(delays)} fixes (target {QUIET_SCANS}), the slowest in {slowest:.2f} s"
+        f"{f' (target {MOST_DELAY:g})' if rate else ''}. The log {'names' if is_named else 'omits'} "
+        f"the loud one. Gateway: {peak:.0f} MB."
+    )
+    return len(delays) == QUIET_SCANS and is_named and (not rate or slowest <= MOST_DELAY)
 
 
 def replay(model: Path, scans: list[str], devices: int, total: int) -> bool:
@@ -141,7 +202,7 @@ def replay(model: Path, scans: list[str], devices: int, total: int) -> bool:
 @click.option(
     "--model", type=click.Path(exists=True, path_type=Path), help="That site's model, to skip training."
 )
-@click.option("--only", type=click.Choice(["tags", "replay"]))
+@click.option("--only", type=click.Choice(["tags", "flood", "replay"]))
 @click.option("--devices", default=1000, show_default=True)
 @click.option("--rate", default=500, show_default=True, help="Scans a second from the tags.")
 @click.option("--seconds", default=60, show_default=True)
@@ -164,8 +225,11 @@ def main(
         elif model is None:
             model = Path(folder, "site.edgeloc")
             write_model(train(split.train), model)
-        met = only == "replay" or serve_tags(model, scans, devices, rate, seconds, Path(folder))
-        met &= only == "tags" or replay(model, scans, devices, replayed)
+        os.environ["EDGELOC_STATE"] = folder
+        met = only not in (None, "tags") or serve_tags(model, scans, devices, rate, seconds, Path(folder))
+        for flood_rate in (None, FLOOD_RATE):
+            met &= only not in (None, "flood") or flood(model, scans, flood_rate, Path(folder))
+        met &= only not in (None, "replay") or replay(model, scans, devices, replayed)
     if not met:
         raise SystemExit("A target was missed.")
 

@@ -14,6 +14,7 @@ from edgeloc.fix import Fix
 from edgeloc.gateway.devices import SILENCE, Device, DeviceTable
 from edgeloc.gateway.inbox import Arrival, Inbox, Job
 from edgeloc.gateway.mqtt.identity import default_name
+from edgeloc.gateway.overload import OverloadLog
 from edgeloc.gateway.receiving import Reception
 from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.settings import Settings
@@ -34,7 +35,6 @@ Result = TypeVar("Result")
 NO_MODEL = "there is no model yet"
 CHORE_SECONDS = 1.0
 _TICK_SECONDS = 0.1
-_DROP_REPORT_SECONDS = 10.0
 _READING_BYTES = 100
 _ONLY_REPEATS = "it only repeats its last scan, as from a cache"
 
@@ -58,7 +58,8 @@ class Station:
         self.inbox = Inbox()
         self._reception = Reception()
         self._tracker: Tracker | None = None
-        self._next_chores = self._next_drop_report = 0.0
+        self._overload = OverloadLog(self.inbox, self._reception, time.monotonic())
+        self._next_chores = 0.0
 
     # Any thread may use these.
 
@@ -192,7 +193,7 @@ class Station:
         """False if a sink lost something."""
         self.stopping.set()
         self.inbox.close()
-        self._report_drops()
+        self._overload.report_drops()
         outcomes = [sink.close() for sink in self.sinks]
         return all(outcomes)
 
@@ -264,17 +265,4 @@ class Station:
             self._use_model()
         for sink in self.sinks:
             sink.tick()
-        if now >= self._next_drop_report and self._report_drops():
-            self._next_drop_report = now + _DROP_REPORT_SECONDS
-
-    def _report_drops(self) -> bool:
-        if dropped := self.inbox.take_drops():
-            _log.warning(
-                "dropped %d scans or packets, %d of them from %.200s: it sends too fast for this gateway",
-                *(dropped.total(), *reversed(dropped.most_common(1)[0])),
-            )
-        if unjoined := self._reception.take_drops():
-            _log.warning(
-                "dropped %d packets: there are more tags or receivers than a gateway holds", unjoined
-            )
-        return bool(dropped or unjoined)
+        self._overload.check(now)

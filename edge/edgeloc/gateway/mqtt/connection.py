@@ -8,18 +8,16 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 
 from edgeloc.gateway.mqtt.bans import Bans
 from edgeloc.gateway.mqtt.echoes import ECHO_SECONDS, Echoes
-from edgeloc.gateway.mqtt.link import KEEPALIVE, BrokerError, Link, Login, matches
+from edgeloc.gateway.mqtt.link import KEEPALIVE, BrokerError, Link, Login
 from edgeloc.gateway.mqtt.messages import Delivery, Message
 from edgeloc.gateway.mqtt.outbox import Outbox, Parcel
+from edgeloc.gateway.mqtt.subscriptions import Handler, Subscriptions
 from edgeloc.gateway.settings import BrokerSettings
 
 _log = logging.getLogger(__name__)
-
-Handler = Callable[[Delivery], None]
 
 MAX_IN_FLIGHT = 200
 """How many messages may await an acknowledgement. It is enough to keep a slow link busy."""
@@ -31,7 +29,6 @@ _STEADY_SECONDS = 10.0
 _HANG_UP_SECONDS = 5.0
 """A connection that ends this soon after a message may have ended because of it."""
 _TICK_SECONDS = 0.2
-_LONGEST_CACHED_TOPIC = 256
 
 
 class Connection:
@@ -54,9 +51,9 @@ class Connection:
         self.is_connected = False
         self.problem = ""
         """Why it is not connected."""
-        self._subscriptions: list[tuple[str, Handler]] = []
-        self._own: dict[str, Handler | None] = {will: None} if will else {}
-        self._handlers_of = lru_cache(maxsize=4096)(self._find_handlers)
+        self._subscriptions = Subscriptions()
+        if will:
+            self.check_delivery(will)
         self._outbox, self._bans = Outbox(queue), Bans()
         self._echoes = Echoes(lambda: Link(self._login, _random_id(), version_5=True))
         self._in_flight: OrderedDict[int, Parcel] = OrderedDict()
@@ -65,8 +62,10 @@ class Connection:
         self._bell_push.setblocking(False)
         self._has_rung = False
         self._changed = threading.Condition()
-        self._progress = self._listening_hang_ups = 0
-        self._is_idle = self._is_ending = self._will_return = False
+        self._progress = 0
+        self._is_idle = self._is_ending = False
+        self._will_return = False
+        """The broker hung up on something that the next links will do without, so it is not away."""
         self._tried, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
 
@@ -87,14 +86,14 @@ class Connection:
         return self._echoes.unconfirmed
 
     def subscribe(self, topic_filter: str, handler: Handler) -> None:
-        self._subscriptions.append((topic_filter, handler))
+        self._subscriptions.wanted.append((topic_filter, handler))
 
     def check_delivery(self, topic_filter: str, on_retained: Handler | None = None) -> None:
         """Listens for the echo of what is published on these topics, where the broker allows that.
 
         ``on_retained`` gets what the broker holds on them from before.
         """
-        self._own[topic_filter] = on_retained
+        self._subscriptions.own[topic_filter] = on_retained
 
     def start(self) -> None:
         self._thread.start()
@@ -184,8 +183,9 @@ class Connection:
 
     def _serve(self, link: Link) -> None:
         link.on_delivery = lambda delivery: self._handle_delivery(link, delivery)
-        self._will_return = False
-        if not self._make_subscriptions(link):
+        self._echoes.restart(self._subscriptions.make(link, time.monotonic()))
+        self._will_return = not link.is_open
+        if not link.is_open:
             return
         _log.info("connected to the broker %s as %s", self._login.broker, self._name)
         self.is_connected, self.problem = True, ""
@@ -193,7 +193,7 @@ class Connection:
         self.on_connected()
         self._tried.set()
         moved = checked = time.monotonic()
-        while link.is_open and not self._stopping.is_set():
+        while link.is_open and not self._stopping.is_set() and checked < self._subscriptions.retry_at:
             now = time.monotonic()
             if self._take_answers(link, now) or not self._in_flight:
                 moved = now
@@ -221,26 +221,6 @@ class Connection:
             self._bans.note_hang_up([parcel.message for parcel in unanswered], time.monotonic())
             self._will_return = True
 
-    def _make_subscriptions(self, link: Link) -> bool:
-        """False if the broker hung up."""
-        wanted = list(dict.fromkeys(topic_filter for topic_filter, _ in self._subscriptions))
-        granted = _subscribe(link, wanted)
-        if not link.is_open:
-            raise BrokerError(f"it hung up on a subscription; let this user read {', '.join(wanted)}")
-        if refused := [each for each in wanted if each not in granted]:
-            _log.warning("the broker refused a subscription; let this user read %s", ", ".join(refused))
-        # Some brokers hang up on a user who may only write. Such a user does without echoes.
-        own = [each for each in self._own if each not in wanted] if self._listening_hang_ups < 2 else []
-        readable = _subscribe(link, own)
-        if not link.is_open:
-            self._listening_hang_ups += 1
-            self._will_return = True
-        elif readable:
-            self._listening_hang_ups = 0
-            link.unsubscribe(readable)  # the retained messages are on their way
-        self._echoes.restart(readable)
-        return link.is_open
-
     def _send(self, link: Link, now: float) -> None:
         while link.is_open and len(self._in_flight) < (1 if self._bans.is_careful else MAX_IN_FLIGHT):
             if (parcel := self._outbox.take()) is None:
@@ -261,16 +241,9 @@ class Connection:
         link.answers.clear()
         return self._progress > before
 
-    def _find_handlers(self, topic: str, retained: bool) -> list[Handler]:
-        entries = [*self._subscriptions, *(self._own.items() if retained else ())]
-        found = (handler for topic_filter, handler in entries if handler and matches(topic_filter, topic))
-        return list(dict.fromkeys(found))
-
     def _handle_delivery(self, link: Link, delivery: Delivery) -> None:
-        self._echoes.note_delivery(link, delivery, time.monotonic())
-        find = self._handlers_of if len(delivery.topic) <= _LONGEST_CACHED_TOPIC else self._find_handlers
-        for handler in find(delivery.topic, delivery.retained):
-            handler(delivery)
+        self._echoes.note_delivery(link, delivery)
+        self._subscriptions.deliver(delivery)
 
     def _complain(self, problem: str) -> None:
         if problem != self.problem and not self._stopping.is_set():
@@ -278,16 +251,6 @@ class Connection:
                 "broker %s: %s. Messages wait while edgeloc tries again", self._login.broker, problem
             )
         self.problem = problem
-
-
-def _subscribe(link: Link, filters: list[str]) -> list[str]:
-    """The filters that the broker granted."""
-    if not filters:
-        return []
-    number = link.subscribe(filters)
-    link.wait_for(lambda: number in link.answers, ECHO_SECONDS)
-    reasons = link.answers.pop(number, [])
-    return [each for each, reason in zip(filters, reasons, strict=False) if not reason.is_failure]
 
 
 def _random_id() -> str:

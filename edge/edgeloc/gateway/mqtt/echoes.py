@@ -6,6 +6,7 @@ not write, or that it may not read. Only MQTT 5 tells which, so the broker is th
 
 import logging
 import math
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -79,13 +80,13 @@ class Echoes:
             if awaited.is_judged:
                 self._book(parcel.message.topic)
 
-    def note_delivery(self, link: Link, delivery: Delivery, now: float) -> None:
+    def note_delivery(self, link: Link, delivery: Delivery) -> None:
         if delivery.retained or not (awaited := self._awaited.pop(delivery.topic, None)):
             return
         if awaited.is_judged:
             _log.info("the broker now delivers %s", delivery.topic)
         self._is_denied.pop(delivery.topic, None)
-        self._heard[delivery.topic] = now
+        self._heard[delivery.topic] = time.monotonic()
         self._heard.move_to_end(delivery.topic)
         if len(self._heard) > MAX_WAITING_TOPICS:
             self._heard.popitem(last=False)

@@ -1,21 +1,21 @@
 """One attempt at a connection, driven by the thread that made it. Only this module uses paho."""
 
+import io
 import select
 import socket
 import ssl
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from edgeloc.errors import EdgelocError, MissingExtraError
 from edgeloc.gateway.mqtt.messages import Delivery, Message
+from edgeloc.gateway.mqtt.stream import Stream
 from edgeloc.gateway.settings import PASSWORD_VARIABLE, BrokerSettings, SettingsError
-from edgeloc.scan import MAX_SCAN_BYTES
 
 try:
-    from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
+    from paho.mqtt.client import Client, topic_matches_sub
     from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
     from paho.mqtt.reasoncodes import ReasonCode
 except ImportError as error:
@@ -45,23 +45,15 @@ def matches(topic_filter: str, topic: str) -> bool:
     return topic_matches_sub(topic_filter, topic)
 
 
-class _BufferedClient(Client):
-    """paho reads each message in several system calls, and after each it waits for the interpreter's lock.
+class _FedClient(Client):
+    """A client that is handed each packet, since the link reads the socket."""
 
-    In a flood it then falls behind, and the broker drops messages without regard to who sent them.
-    """
-
-    _buffer, _offset = b"", 0
-
-    @property
-    def has_unread(self) -> bool:
-        return self._offset < len(self._buffer)
+    packet = io.BytesIO()
 
     def _sock_recv(self, bufsize: int) -> bytes:
-        if self._offset >= len(self._buffer):
-            self._buffer, self._offset = super()._sock_recv(_READ_BYTES), 0
-        start, self._offset = self._offset, self._offset + bufsize
-        return self._buffer[start : self._offset]
+        if content := self.packet.read(bufsize):
+            return content
+        raise BlockingIOError
 
 
 class Link:
@@ -75,9 +67,10 @@ class Link:
         self.answers: dict[int, list[ReasonCode]] = {}
         """The broker's acknowledgements by message number, in order. The owner removes them."""
         self.on_delivery: Callable[[Delivery], None] = lambda _: None
+        self._stream = Stream()
         self._greeting: ReasonCode | None = None
         protocol = MQTTProtocolVersion.MQTTv5 if version_5 else MQTTProtocolVersion.MQTTv311
-        self._client = client = _BufferedClient(
+        self._client = client = _FedClient(
             CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
         )
         client.max_inflight_messages_set(0)  # the owner has the limit
@@ -93,7 +86,6 @@ class Link:
         client.on_disconnect = lambda *_: setattr(self, "is_open", False)
         client.on_subscribe = lambda _, __, number, reasons, ___: self.answers.update({number: reasons})
         client.on_publish = lambda _, __, number, reason, ___: self.answers.update({number: [reason]})
-        client.on_message = self._handle_message
 
     def open(self, patience: float = KEEPALIVE) -> None:
         """Raises BrokerError with the cause and the way out."""
@@ -141,13 +133,8 @@ class Link:
             [],
             0 if is_pending else patience,
         )
-        try:
-            if is_pending or link in readable:
-                client.loop_read()
-            while self.is_open and client.has_unread:
-                client.loop_read()
-        except Exception:  # paho raises all kinds of errors on bytes that are not the MQTT it expects
-            self.is_open = False
+        if is_pending or link in readable:
+            self._read(link)
         if self.is_open and writable:
             client.loop_write()
         if self.is_open:
@@ -161,11 +148,25 @@ class Link:
             link.close()
         self.is_open = False
 
-    def _handle_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        with suppress(UnicodeDecodeError):  # only a faulty broker passes on a topic that is not UTF-8
-            # Keep just enough of a large message for it to be refused, so that it pushes no other out.
-            payload = bytes(message.payload[: MAX_SCAN_BYTES + 1])
-            self.on_delivery(Delivery(message.topic, payload, message.retain))
+    def _read(self, link: socket.socket) -> None:
+        try:
+            chunk = link.recv(_READ_BYTES)
+        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            return
+        except OSError:
+            chunk = b""
+        self.is_open = self.is_open and bool(chunk)
+        for item in self._stream.feed(chunk):
+            if isinstance(item, Delivery):
+                self.on_delivery(item)
+            elif item is None:
+                self.is_open = False
+            elif self.is_open:
+                self._client.packet = io.BytesIO(item)
+                try:
+                    self._client.loop_read()
+                except Exception:  # paho raises all kinds of errors on bytes that are not the MQTT it expects
+                    self.is_open = False
 
 
 def _send_without_delay(_: Client, __: Any, link: Any) -> None:

@@ -12,7 +12,7 @@ class Message:
     """For a message that the run can do without: the topics that a broker would forbid along with it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Delivery:
     topic: str
     payload: bytes
