@@ -19,14 +19,16 @@ _JOB_BYTES = 512
 """About what Python needs for a waiting job, beside its content."""
 _PACKETS_AT_ONCE = 500
 _MOST_NAMED = 1000
-_FLOOD_SECONDS, _FLOOD_PAUSE = 0.5, 0.02
-"""For so long after a sender overfills the inbox, its jobs are this far apart if no other waits."""
+_FLOOD_PAUSE = 0.02
+"""Seconds between the jobs of a sender that floods the inbox."""
+_FLOOD_ENDS_SECONDS = 1.0
+_MOST_FLOODS = 4
 
 
 @dataclass(slots=True)
 class Job:
     run: Callable[[], object]
-    drop: Callable[[], object] | None = None
+    drop: Callable[[], object] = lambda: None
     """Called instead, from any thread, if there is no room for the job or the run ends."""
 
 
@@ -37,25 +39,41 @@ class Arrival:
     steady: float
 
 
+@dataclass(slots=True)
+class _Flood:
+    latest: Job | None = None
+    served: float = 0.0
+
+
 class Inbox:
-    """A queue between threads. When it is full, the sender that takes most room loses its oldest job."""
+    """A queue between threads. When it is full, the sender that takes most room loses its oldest job.
+
+    One that has filled most of it alone is flooding. Until it pauses, only its latest job waits, and seldom
+    gets a turn. So its fixes are fresh, and the thread that must read the whole flood has the time for it.
+    """
 
     def __init__(self) -> None:
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._jobs: FairQueue[Job] = FairQueue()
         self._packets: deque[Arrival] = deque()
         self._packets_of: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
         self._added: Counter[str] = Counter()
-        self._flooded_until = 0.0
+        self._floods: dict[str, _Flood] = {}
+        self._next_flood_turn = 0.0
         self._is_closed = False
 
     def add(self, sender: str, job: Job, size: int = 0) -> None:
-        with self._changed:
-            self._jobs.add(sender, job, size + _JOB_BYTES)
+        with self._lock:
             _count(self._added, sender)
-            self._shed(0 if self._is_closed else MAX_WAITING_BYTES)
-            if self._jobs.size_of(sender) <= size + _JOB_BYTES:  # else the station knows of this sender
+            if self._is_closed:
+                job.drop()
+            elif sender in self._floods:
+                self._keep_only(sender, job)
+            else:
+                self._jobs.add(sender, job, size + _JOB_BYTES)
+                self._shed()
                 self._changed.notify()
 
     def add_packet(self, arrival: Arrival) -> None:
@@ -74,13 +92,10 @@ class Inbox:
     def take(self, timeout: float) -> tuple[list[Arrival], Job | None]:
         """Some of the waiting packets and the next job, after waiting up to ``timeout`` for either."""
         with self._changed:
-            if time.monotonic() < self._flooded_until:
-                # Most of a flood is dropped anyway. Locating it would only take time from the thread that
-                # must read it all to find the others' scans.
-                pause = min(timeout, _FLOOD_PAUSE)
-                self._changed.wait_for(lambda: self._jobs.senders > 1 or self._packets, pause)
-            else:
-                self._changed.wait_for(lambda: self._jobs or self._packets, timeout)
+            patience = min(timeout, _FLOOD_PAUSE) if self._floods else timeout
+            self._changed.wait_for(lambda: self._jobs or self._packets, patience)
+            if self._floods and time.monotonic() >= self._next_flood_turn:
+                self._give_floods_a_turn()
             arrivals = [self._packets.popleft() for _ in range(min(len(self._packets), _PACKETS_AT_ONCE))]
             for arrival in arrivals:
                 self._packets_of[arrival.item.receiver] -= 1
@@ -103,17 +118,40 @@ class Inbox:
     def close(self) -> None:
         with self._changed:
             self._is_closed = True
-            self._shed(0)
+            self._give_floods_a_turn()
+            while self._jobs:
+                self._jobs.take().drop()
 
-    def _shed(self, limit: int) -> None:
-        while self._jobs.size > limit:
+    def _shed(self) -> None:
+        while self._jobs.size > MAX_WAITING_BYTES:
             sender = self._jobs.largest()
-            job = self._jobs.take_from(sender)
-            if not self._is_closed:
-                _count(self._dropped, sender)
-                self._flooded_until = time.monotonic() + _FLOOD_SECONDS
-            if job.drop:
-                job.drop()
+            if 2 * self._jobs.size_of(sender) > MAX_WAITING_BYTES and len(self._floods) < _MOST_FLOODS:
+                self._floods[sender] = _Flood()
+                while self._jobs.size_of(sender):
+                    self._keep_only(sender, self._jobs.take_from(sender))
+            else:
+                self._drop(sender, self._jobs.take_from(sender))
+
+    def _keep_only(self, sender: str, job: Job) -> None:
+        flood = self._floods[sender]
+        if flood.latest:
+            self._drop(sender, flood.latest)
+        flood.latest = job
+
+    def _give_floods_a_turn(self) -> None:
+        now = time.monotonic()
+        self._next_flood_turn = now + _FLOOD_PAUSE
+        for sender, flood in list(self._floods.items()):
+            if flood.latest is None:
+                if now - flood.served > _FLOOD_ENDS_SECONDS:
+                    del self._floods[sender]
+            elif self._is_closed or not self._jobs.size_of(sender):
+                self._jobs.add(sender, flood.latest, _JOB_BYTES)
+                flood.latest, flood.served = None, now
+
+    def _drop(self, sender: str, job: Job) -> None:
+        _count(self._dropped, sender)
+        job.drop()
 
 
 def _count(counts: Counter[str], sender: str) -> None:

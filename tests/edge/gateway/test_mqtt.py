@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import signal
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -187,3 +189,77 @@ def test_tls_and_passwords(watch, mosquitto, listen, scans, eventually, tmp_path
             assert b"hunter2" not in command_line.read_bytes()
     eventually(lambda: listener.fixes("good"))
     assert {topic.split("/")[1] for topic, _ in listener.messages} == {"good", "sensor"}
+
+
+def test_the_last_known_place_survives_silence_and_a_restart(serve_tags, listen, scans, eventually):
+    listener, scan = listen(), scans(1)[0]
+    for device, junk in enumerate([b"[]", b"\xff", b'{"gateway": "hub", "status": "ok", "x": 1e999}']):
+        listener.client.publish(f"edgeloc/junk{device}/fix", junk, retain=True)
+    first = serve_tags(listener, "--timeout", 0.3)
+    listener.send("cart", json.dumps(scan.to_json()))
+    fix, silence = eventually(lambda: listener.fixes("cart")[1:] and listener.fixes("cart"))
+    assert (silence["status"], silence["room"], silence["last_seen"]) == ("unknown", None, fix["last_seen"])
+    assert silence["last_known"].items() >= {"room": "0A1", "x": fix["x"], "time": scan.time}.items()
+    assert first.stop() == 0
+    eventually(lambda: listener.availability("hub") == "offline")
+
+    serve_tags(listener)
+    listener.send("cart", '{"stranger": -50}')
+    after = eventually(lambda: listener.fixes("cart")[2:])[0]
+    assert (after["heard"], after["last_known"]) == (1, silence["last_known"])
+
+
+def test_departed_tags_end_unknown_though_the_queue_was_full(
+    watch, mosquitto, listen, scans, eventually, tmp_path
+):
+    durable = ("allow_anonymous true", "persistence true", f"persistence_location {tmp_path}/")
+    mosquitto.start(*durable)
+    run = watch("--mqtt", mosquitto.url, "--tags", "--no-radio", "--queue", 1, "--timeout", 2)
+    listener = listen()
+    eventually(lambda: "connected" in run.log())
+    for tag in "abcd":
+        listener.send(tag, json.dumps(scans(1)[0].to_json()))
+    eventually(lambda: all(map(listener.fixes, "abcd")))
+    mosquitto.stop()
+    eventually(lambda: len(run.fixes()) == 8)
+    mosquitto.start(*durable)
+    newcomer = listen()
+    for tag in "abcd":
+        eventually(lambda: [fix for fix in newcomer.fixes(tag)[-1:] if fix["status"] == "unknown"])  # noqa: B023
+        eventually(lambda: newcomer.availability(tag) == "offline")  # noqa: B023
+
+
+def test_a_quiet_tag_gets_every_fix_beside_a_flood(watch, mosquitto, listen, scans, eventually):
+    mosquitto.start("allow_anonymous true", "max_queued_messages 100000")
+    small_inbox = "from edgeloc.gateway import inbox; inbox.MAX_WAITING_BYTES = 200_000"
+    run, listener = watch("--mqtt", mosquitto.url, "--tags", "--no-radio", prelude=small_inbox), listen()
+    eventually(lambda: "connected" in run.log())
+    payloads = [json.dumps(scan.to_json()) for scan in scans(20)]
+    run.process.send_signal(signal.SIGSTOP)  # so that it all comes at once, however busy the machine is
+    for payload in payloads:
+        listener.client.publish("edgeloc/quiet/scan", payload)
+        for loud in payloads * 8:
+            listener.client.publish("edgeloc/loud/scan", loud)
+    eventually(lambda: len(listener.on("edgeloc/loud/scan")) == 3200)
+    run.process.send_signal(signal.SIGCONT)
+    eventually(lambda: len(listener.fixes("quiet")) == 20)
+    assert run.stop() == 0 and "from loud" in run.log() and "quiet" not in run.log()
+
+
+def test_a_stalled_reader_of_the_output_and_the_log_stops_nothing(
+    watch, broker, listen, scans, eventually, tmp_path
+):
+    os.mkfifo(pipe := tmp_path / "unread")
+    to_a_full_pipe = (
+        f"import os; pipe = os.open({str(pipe)!r}, os.O_RDWR | os.O_NONBLOCK); os.write(pipe, bytes(2**21))\n"
+        "os.set_blocking(pipe, True); os.dup2(pipe, 1); os.dup2(pipe, 2)"
+    )
+    listener = listen()
+    run = watch("--mqtt", broker.url, "--tags", "--no-radio", "--device", "hub", prelude=to_a_full_pipe)
+    eventually(lambda: listener.availability("hub") == "online")
+    for scan in scans(5):
+        listener.send("tag", "nonsense")
+        listener.send("tag", json.dumps(scan.to_json()))
+    eventually(lambda: len(listener.fixes("tag")) == 5)
+    assert run.stop() == 0
+    eventually(lambda: listener.availability("tag") == "offline")

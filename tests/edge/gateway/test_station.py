@@ -96,10 +96,10 @@ def test_a_flooding_tag_loses_only_its_own_scans_and_is_named(stepped, scans, mo
     for scan in scans(20, "quiet"):
         quiet.append(run.station.submit(scan))
         loud += [run.station.submit(replace(scan, device="loud")) for _ in range(100)]
-    for _ in range(40):
+    for _ in range(21):
         run.step(0.1)
     assert [future.result(0).time for future in quiet] == [3 * n for n in range(20)]
-    assert isinstance(loud[0].exception(0), BusyError)
+    assert isinstance(loud[0].exception(0), BusyError) and loud[-1].result(0).device == "loud"
     assert "from loud" in caplog.text and "quiet" not in caplog.text
 
 

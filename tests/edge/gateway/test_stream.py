@@ -1,0 +1,42 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgeloc.gateway.mqtt.messages import Delivery
+from edgeloc.gateway.mqtt.stream import Stream
+from edgeloc.scan import MAX_SCAN_BYTES
+
+PING_ANSWER = b"\xd0\x00"
+
+
+def packed(delivery):
+    topic = delivery.topic.encode()
+    body = len(topic).to_bytes(2) + topic + delivery.payload
+    head, length = bytearray([0x30 | delivery.retained]), len(body)
+    while length > 127:
+        head.append(length % 128 + 128)
+        length //= 128
+    return bytes([*head, length]) + body
+
+
+def read(content, size):
+    stream = Stream()
+    return [item for n in range(0, len(content), size) for item in stream.feed(content[n : n + size])]
+
+
+payloads = st.builds(bytes.__mul__, st.binary(max_size=4), st.sampled_from([1, 31, 32, 5000]))
+
+
+@given(st.lists(st.builds(Delivery, st.text(min_size=1), payloads, st.booleans())), st.integers(1, 300))
+def test_messages_survive_any_cut(deliveries, size):
+    content = b"".join(packed(delivery) + PING_ANSWER for delivery in deliveries)
+    assert read(content, size) == [item for delivery in deliveries for item in (delivery, PING_ANSWER)]
+
+
+def test_a_huge_message_is_cut_and_the_next_is_whole():
+    small = Delivery("b", b"1", False)
+    huge, after = read(packed(Delivery("a", bytes(3 * MAX_SCAN_BYTES), False)) + packed(small), 2**18)
+    assert MAX_SCAN_BYTES < len(huge.payload) < 1.1 * MAX_SCAN_BYTES and after == small
+
+
+def test_bytes_that_are_not_mqtt_are_reported():
+    assert read(b"\xff" * 8, 8) == [None]
