@@ -48,10 +48,10 @@ class WatchedModel:
         if old and locator.manifest.signal != old.signal:
             raise ModelError(f"{self.path}: it takes {locator.manifest.signal} scans, not {old.signal}")
         self.locator = locator
+        is_new = self._keep_copy()
         if old:
             _log.info("switched to the model %s", locator.manifest.model_id)
-        is_new = self._keep_copy()
-        if old is None and is_new and self._copies:
+        elif is_new and self._copies:
             old = self._copies.previous_manifest()
         if old:
             _warn_if_foreign(locator.manifest, old)

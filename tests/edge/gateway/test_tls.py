@@ -40,8 +40,9 @@ def test_the_recipe_is_trusted_and_chain_and_name_are_still_checked(mosquitto, t
         settings = BrokerSettings(mqtt=f"mqtts://{host}:{mosquitto.port}", ca_file=tmp_path / authority)
         client = Connection(settings, "cart")
         client.start()
-        assert client.wait_for_first_attempt(60) != bool(found := client.problem)
+        is_connected, found = client.wait_for_first_attempt(60), client.problem
         client.close()
+        assert is_connected != bool(found)
         return found
 
     monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)

@@ -11,7 +11,7 @@ from typing import Any
 
 from edgeloc.errors import EdgelocError, MissingExtraError
 from edgeloc.gateway.mqtt.messages import Delivery, Message
-from edgeloc.gateway.mqtt.stream import Stream
+from edgeloc.gateway.mqtt.stream import MOST_BYTES, Stream
 from edgeloc.gateway.settings import PASSWORD_VARIABLE, BrokerSettings, SettingsError
 
 try:
@@ -126,15 +126,19 @@ class Link:
         if not isinstance(link, socket.socket):
             self.is_open = False
             return
-        is_pending = isinstance(link, ssl.SSLSocket) and link.pending()
         readable, writable, _ = select.select(
             [link, bell] if bell else [link],
             [link] if client.want_write() else [],
             [],
-            0 if is_pending else patience,
+            0 if self._stream.unread else patience,
         )
-        if is_pending or link in readable:
-            self._read(link)
+        has_ended = (link in readable or self._stream.unread) and not self._read_ahead(link)
+        while self._stream.unread and self.is_open:
+            self._handle_chunk()
+            if not has_ended:
+                break
+        if has_ended:
+            self.is_open = False
         if self.is_open and writable:
             client.loop_write()
         if self.is_open:
@@ -148,15 +152,21 @@ class Link:
             link.close()
         self.is_open = False
 
-    def _read(self, link: socket.socket) -> None:
+    def _read_ahead(self, link: socket.socket) -> bool:
+        """Takes all that the socket holds. False if it has ended."""
         try:
-            chunk = link.recv(_READ_BYTES)
+            while self._stream.unread < MOST_BYTES:
+                if not (chunk := link.recv(_READ_BYTES)):
+                    return False
+                self._stream.add(chunk)
         except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-            return
+            pass
         except OSError:
-            chunk = b""
-        self.is_open = self.is_open and bool(chunk)
-        for item in self._stream.feed(chunk):
+            return False
+        return True
+
+    def _handle_chunk(self) -> None:
+        for item in self._stream.read():
             if isinstance(item, Delivery):
                 self.on_delivery(item)
             elif item is None:
