@@ -6,8 +6,7 @@ import click
 
 from edgeloc.cli.options import json_option, model_option
 from edgeloc.cli.output import print_json, wants_json
-from edgeloc.gateway.model_copies import SERVICE_STATE, roll_back, state_folder
-from edgeloc.model.file import find_model
+from edgeloc.gateway.model_copies import SERVICE_STATE, find_watched, roll_back, state_folder
 from edgeloc.words import printable
 
 
@@ -15,11 +14,12 @@ from edgeloc.words import printable
 @model_option
 @json_option
 def command(model_path: Path | None, as_json: bool) -> None:
-    """Put back the model that `watch` used before this one. For the installed service, run it with sudo.
+    """Put back the model that `watch` used before this one.
 
-    A running `watch` switches to it within seconds. Running this again undoes it.
+    With sudo and no --model, it is the installed service's. A running `watch` switches to it within seconds.
+    Running this again undoes it.
     """
-    path = find_model(model_path)
+    path = find_watched(model_path, SERVICE_STATE)
     done = roll_back(path, [SERVICE_STATE, state_folder()])
     if wants_json(as_json):
         set_aside = str(done.set_aside) if done.set_aside else None

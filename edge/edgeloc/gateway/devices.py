@@ -25,6 +25,10 @@ class Device:
     trouble: str | None = None
     """Why no fresh scan comes, where that is known."""
 
+    @property
+    def is_silent(self) -> bool:
+        return (self.fix.reason or "").startswith(SILENCE)
+
 
 class DeviceTable:
     """The station's thread writes it, and any thread may read it."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edgeloc.errors import ModelError
 from edgeloc.files import write_atomically
-from edgeloc.model.file import read_model
+from edgeloc.model.file import DEFAULT_PATHS, find_model, read_model
 from edgeloc.model.manifest import Manifest
 
 STATE_VARIABLE = "EDGELOC_STATE"
@@ -57,6 +57,16 @@ class Rollback:
     """Of the model that the file now holds."""
     set_aside: Path | None
     """Where the replaced model went, if no copy of it had been kept."""
+
+
+def find_watched(chosen: Path | None, service_state: Path) -> Path:
+    """As ``find_model``, but the service's model comes before the one that was just copied to this folder."""
+    installed = DEFAULT_PATHS[-1]
+    return (
+        installed
+        if not chosen and ModelCopies(service_state, installed).newest_first()
+        else find_model(chosen)
+    )
 
 
 def roll_back(model: Path, states: list[Path]) -> Rollback:

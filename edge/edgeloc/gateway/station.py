@@ -171,18 +171,21 @@ class Station:
         """Enters a device that has not scanned in this run. Unless it is silent, its timeout starts."""
         if not self.devices.get(device.name) and len(self.devices) < MAX_DEVICES:
             self.devices.put(device)
-            if not (device.fix.reason or "").startswith(SILENCE):
+            if not device.is_silent:
                 self.devices.start_timeout(device.name, time.monotonic())
 
     def explain_silence(self, name: str, trouble: str) -> None:
         if device := self.devices.get(name):
             self.devices.put(replace(device, trouble=trouble))
 
-    def forget(self, name: str, reason: str = f"{SILENCE}: the device was removed") -> None:
-        """Takes a device out of the table, after declaring it silent if it was not."""
-        if (device := self.devices.get(name)) and self.devices.is_awaited(name):
-            self._declare_silent(device, reason)
-        self.devices.remove(name)
+    def forget(self, name: str) -> None:
+        """Takes a device out of the table, and has the sinks withdraw its last known place."""
+        if device := self.devices.get(name):
+            device = replace(device, last_known=None, last_seen=None, trouble=None)
+            if not self.devices.is_awaited(name):
+                for sink in self.sinks:
+                    sink.on_erased(device)
+            self._remove(device, f"{SILENCE}: the device was removed")
 
     def reload_model(self) -> None:
         """Switches to the model file now, rather than within a second. Raises ModelError if it is refused."""
@@ -235,7 +238,12 @@ class Station:
             sink.on_fix(device)
         if len(self.devices) > MAX_DEVICES:
             reason = f"{SILENCE} since {MAX_DEVICES:,} other devices scanned"
-            self.forget(self.devices.longest_silent().name, reason)
+            self._remove(self.devices.longest_silent(), reason)
+
+    def _remove(self, device: Device, reason: str) -> None:
+        if self.devices.is_awaited(device.name):
+            self._declare_silent(device, reason)
+        self.devices.remove(device.name)
 
     def _declare_silent(self, device: Device, reason: str) -> None:
         if self._tracker:

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from edgeloc.cli import rollback
 from edgeloc.errors import ModelError
+from edgeloc.gateway import model_copies
 from edgeloc.gateway.model_copies import roll_back
 from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.model.file import read_model
@@ -84,10 +85,11 @@ def test_a_full_disk_only_logs_and_keeps_the_old_copy(path, state, write_as, mon
 
 def test_going_back_for_the_service_and_undoing_it(path, state, write_as, monkeypatch):
     monkeypatch.setattr(rollback, "SERVICE_STATE", state)
+    monkeypatch.setattr(model_copies, "DEFAULT_PATHS", (write_as(path.with_name("copied"), "second"), path))
     watched = WatchedModel(write_as(path, "second"), state)
     path.chmod(0o640)
     for expected in ("first", "second"):
-        result = CliRunner().invoke(rollback.command, ["--model", str(path)])
+        result = CliRunner().invoke(rollback.command)
         assert json.loads(result.stdout) == {"model": str(path), "model_id": expected, "set_aside": None}
         assert watched.refresh() and watched.locator.manifest.model_id == expected
     assert path.stat().st_mode & 0o777 == 0o640

@@ -263,3 +263,15 @@ def test_a_stalled_reader_of_the_output_and_the_log_stops_nothing(
     eventually(lambda: len(listener.fixes("tag")) == 5)
     assert run.stop() == 0
     eventually(lambda: listener.availability("tag") == "offline")
+
+
+def test_a_removed_device_leaves_no_place_on_the_broker(stepped, broker, listen, scans, eventually):
+    listener, run = listen(), stepped(mqtt=broker.url)
+    run.step(0, scans(1, "silent")[0])
+    run.step(60, scans(1, "live")[0])
+    for name in ("silent", "live"):
+        run.station.forget(name)
+    assert run.close() and not run.station.devices.snapshot()
+    for name, count in (("silent", 3), ("live", 2)):
+        (last,) = eventually(lambda: listener.fixes(name)[count - 1 :])  # noqa: B023
+        assert (last["status"], last["last_known"], last["last_seen"]) == ("unknown", None, None)

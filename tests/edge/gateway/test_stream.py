@@ -31,7 +31,10 @@ def read(content, size, ahead=False):
 payloads = st.builds(bytes.__mul__, st.binary(max_size=4), st.sampled_from([1, 31, 32, 500]))
 
 
-@given(st.lists(st.builds(Delivery, st.text(min_size=1), payloads, st.booleans()), max_size=4), st.integers(1, 300))
+@given(
+    st.lists(st.builds(Delivery, st.text(min_size=1), payloads, st.booleans()), max_size=4),
+    st.integers(1, 300),
+)
 def test_messages_survive_any_cut(deliveries, size):
     content = b"".join(packed(delivery) + PING_ANSWER for delivery in deliveries)
     assert read(content, size) == [item for delivery in deliveries for item in (delivery, PING_ANSWER)]

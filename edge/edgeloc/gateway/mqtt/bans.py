@@ -41,9 +41,12 @@ class Bans:
 
     def holds_back(self, parcel: Parcel, now: float) -> bool:
         ban = self._bans.get(_scope(parcel.message))
-        if ban is None or now >= ban.until:
+        if ban is None:
             return False
         self.lost += sum(each.is_counted for each in ban.latest)
+        ban.latest = []
+        if now >= ban.until:
+            return False
         ban.latest = [parcel]
         self._doubtful -= self.is_careful
         return True

@@ -33,6 +33,9 @@ class Sink:
     def on_silence(self, device: Device) -> None:
         """A device fell silent, and ``device.fix`` is the ``unknown`` fix that says so."""
 
+    def on_erased(self, device: Device) -> None:
+        """A device that was already silent has been removed. What is left of it holds no place."""
+
     def tick(self) -> None:
         """Called about once a second."""
 

@@ -74,6 +74,9 @@ class Reporter(Sink):
         self.on_fix(device)
         self._announce(device.name)
 
+    def on_erased(self, device: Device) -> None:
+        self.on_fix(device)
+
     def wait_for_room(self) -> None:
         self._connection.wait_for_room()
 
@@ -136,7 +139,8 @@ class Reporter(Sink):
     def _restore(self, earlier: Device) -> None:
         device = self._station.devices.get(earlier.name)
         if device is None:
-            self._station.expect(earlier)
+            if earlier.last_known or not earlier.is_silent:
+                self._station.expect(earlier)
         elif earlier.last_known and not device.last_known:
             seen = device.last_seen or earlier.last_seen
             self._station.devices.put(
