@@ -1,48 +1,182 @@
-"""The messages from which Home Assistant makes a device and its sensors."""
+"""The messages from which Home Assistant makes a device and its entities.
+
+Each entity is a Jinja template over the device's fix. Home Assistant's recorder stores a row whenever a state
+or an attribute changes, so the templates hold a value until it has changed by more than its noise.
+"""
 
 import json
+import math
 import re
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from edgeloc import __version__
+from edgeloc.gateway.devices import SILENCE
 from edgeloc.gateway.mqtt.topics import topic
 from edgeloc.model.manifest import Manifest
 
+_Entity: TypeAlias = dict[str, Any]
 
-def _sensor_fields(manifest: Manifest) -> tuple[str, ...]:
-    """The place fields of a fix that this model fills."""
-    zones = manifest.places.zones
-    labels = [
-        name for name in ("room", "floor", "building") if any(getattr(z, name) is not None for z in zones)
-    ]
-    return (*labels, "x", "y") if np.isfinite(manifest.places.position).any() else tuple(labels)
+_LABELS = ("room", "floor", "building")
+_SENSORS = (*_LABELS, "x", "y", "last_room", "confidence", "last_seen")
+_STABLE_KEYS = ("status", *_LABELS, "device", "gateway", "model_id")
+
+_RADIUS_SHARE = 0.25
+"""x or y is held until it has moved by this share of the fix's radius."""
+_CONFIDENCE_STEP = 10
+_LAST_SEEN_SECONDS = 300
+_LONGEST_STATE = 255
+_RESERVED_STATES = ["", "None", "unknown", "unavailable"]
+"""Home Assistant takes each of these to mean that there is no value."""
+
+# `this` is the entity as it stands. Other programs that read these messages do not define it.
+_PRELUDE = "{% set fix = value_json %}{% set shown = this.state if this is defined else 'unknown' %}"
+_IS_SILENT = f"(fix.get('reason') or '').startswith('{SILENCE}')"
+# An unknown fix may come from an unsurveyed corner of the site. Off the site, few access points are known.
+_IS_OFF_SITE = "(fix.status != 'ok' and 4 * fix.known < fix.heard)"
 
 
 def discovery_messages(device: str, gateway: str, manifest: Manifest) -> dict[str, str]:
-    """Payloads by topic: one sensor for each field. The first has the whole fix as its attributes."""
+    """Payloads by topic, all to be retained.
+
+    Each sensor that the model does not fill gets an empty payload, which removes it if an earlier model did.
+    """
     # Home Assistant ignores a discovery topic with any other character in it.
     node = "edgeloc_" + re.sub("[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):x}_", device)
-    fields = _sensor_fields(manifest)
-    messages = {}
-    for field in fields:
-        sensor: dict[str, object] = {
-            "name": field.capitalize(),
-            "unique_id": f"{node}_{field}",
+
+    def payload(key: str, entity: _Entity) -> str:
+        common = {
+            "name": key.replace("_", " ").capitalize(),
+            "unique_id": f"{node}_{key}",
             "state_topic": topic(device, "fix"),
-            # A null renders as None, which is Home Assistant's word for an unknown state.
-            "value_template": f"{{{{ value_json.{field} }}}}",
-            # A dead gateway cannot mark its tags as offline, so they depend on its last will too.
-            "availability": [
-                {"topic": topic(name, "availability")} for name in dict.fromkeys((gateway, device))
-            ],
-            "availability_mode": "all",
             "device": {"identifiers": [node], "name": device, "manufacturer": "edgeloc"},
             "origin": {"name": "edgeloc", "sw_version": __version__},
         }
-        if field == fields[0]:
-            sensor["json_attributes_topic"] = topic(device, "fix")
-        if field in ("x", "y"):
-            sensor["state_class"] = "measurement"
-        messages[f"homeassistant/sensor/{node}/{field}/config"] = json.dumps(sensor)
-    return messages
+        if "json_attributes_template" in entity:
+            common["json_attributes_topic"] = topic(device, "fix")
+        return json.dumps(common | entity)
+
+    # A dead gateway cannot mark its tags as offline, so they depend on its last will too.
+    sensors = {key: sensor | _needing(gateway, device) for key, sensor in _fix_sensors(manifest).items()}
+    if "room" in sensors:
+        sensors["last_room"] = _last_room()
+    sensors["last_seen"] = _last_seen()
+    messages = {
+        f"homeassistant/sensor/{node}/{key}/config": payload(key, sensors[key]) if key in sensors else ""
+        for key in _SENSORS
+    }
+    # A silent tag is away. While its gateway is down, nobody knows.
+    tracker = payload("presence", _presence() | _needing(gateway))
+    return messages | {f"homeassistant/device_tracker/{node}/presence/config": tracker}
+
+
+def _needing(*devices: str) -> _Entity:
+    """Makes an entity unavailable unless all these devices are online."""
+    topics = [{"topic": topic(name, "availability")} for name in dict.fromkeys(devices)]
+    return {"availability": topics, "availability_mode": "all"}
+
+
+def _fix_sensors(manifest: Manifest) -> dict[str, _Entity]:
+    """A sensor for each field of a fix that this model fills."""
+    places = manifest.places
+    sensors: dict[str, _Entity] = {
+        label: {"value_template": _PRELUDE + _as_text(f"fix.{label}")}
+        for label in _LABELS
+        if any(getattr(zone, label) is not None for zone in places.zones)
+    }
+    if np.isfinite(places.position).any():
+        sensors |= {"x": _coordinate(manifest, 0), "y": _coordinate(manifest, 1)}
+    if manifest.calibration.confidence_curve or manifest.calibration.surveyed_curve:
+        sensors["confidence"] = _confidence()
+    if sensors:
+        stable = ", ".join(f"'{key}': fix.{key}" for key in _STABLE_KEYS)
+        next(iter(sensors.values()))["json_attributes_template"] = _attributes(stable)
+    return sensors
+
+
+def _attributes(entries: str) -> str:
+    return "{% set fix = value_json %}{{ {" + entries + "} | tojson }}"
+
+
+def _as_text(label: str) -> str:
+    """Shows a label in a form that Home Assistant keeps as text. A null renders as None, which is unknown."""
+    return (
+        f"{{% set label = {label} %}}{{% set text = label | string | trim %}}"
+        "{% if label is none %}None"
+        f'{{% elif text in {_RESERVED_STATES} %}}"{{{{ text }}}}"'
+        f"{{% else %}}{{{{ text | truncate({_LONGEST_STATE}, true, '…', 0) }}}}{{% endif %}}"
+    )
+
+
+def _held(field: str, stays: str, update: str) -> str:
+    """Shows ``update``, unless the ``old`` number that is shown ``stays`` good for the ``new`` one."""
+    return _PRELUDE + (
+        f"{{% set new = fix.{field} %}}{{% set old = shown | float(none) %}}{{% if new is none %}}None"
+        f"{{% elif old is not none and {stays} %}}{{{{ shown }}}}{{% else %}}{{{{ {update} }}}}{{% endif %}}"
+    )
+
+
+def _coordinate(manifest: Manifest, axis: int) -> _Entity:
+    frame, digits = manifest.frame, _digits(manifest)
+    band = f"[(fix.radius or 0) * {_RADIUS_SHARE / frame.scale[axis]:.3g}, {10.0**-digits:g}] | max"
+    rounded = f"'%.{digits}f' % (new | round({digits}) + 0)"  # Adding zero turns -0.0 into 0.0.
+    sensor = {
+        "value_template": _held("xy"[axis], f"(new - old) | abs < {band}", rounded),
+        "state_class": "measurement",
+        "suggested_display_precision": digits,
+    }
+    unit = "°" if frame.degrees else manifest.unit
+    return sensor | ({"unit_of_measurement": unit} if unit else {})
+
+
+def _digits(manifest: Manifest) -> int:
+    """Decimals for x and y: about a decimetre where the unit is known, else 100 to 1,000 steps a site."""
+    if manifest.frame.degrees:
+        return 6
+    if manifest.unit == "m":
+        return 1
+    position = manifest.places.position
+    extent = float(np.max(np.nanmax(position, axis=0) - np.nanmin(position, axis=0)))
+    return max(0, 2 - math.floor(math.log10(extent))) if extent else 1
+
+
+def _confidence() -> _Entity:
+    """It falls at once and rises late, so it never shows more than the fix has."""
+    step = _CONFIDENCE_STEP
+    stays = f"0 <= 100 * new - old < {1.5 * step}"
+    template = _held("confidence", stays, f"(100 * new / {step}) | int * {step}")
+    return {"value_template": template, "unit_of_measurement": "%"}
+
+
+def _last_room() -> _Entity:
+    """The room, held through silences and restarts, so that it changes only when the device has moved."""
+    template = _PRELUDE + (
+        f"{{% if {_IS_OFF_SITE} or (fix.status == 'ok' and fix.room is none) %}}elsewhere"
+        f"{{% elif fix.status != 'ok' and shown not in {_RESERVED_STATES} %}}{{{{ shown }}}}{{% else %}}"
+        + _as_text("(fix if fix.status == 'ok' else fix.get('last_known') or {}).get('room')")
+        + "{% endif %}"
+    )
+    return {"value_template": template}
+
+
+def _last_seen() -> _Entity:
+    """It moves in steps while the device scans, and is exact once the device has fallen silent."""
+    template = _PRELUDE + (
+        "{% set seen = fix.get('last_seen') %}{% if seen is none %}None"
+        f"{{% elif not {_IS_SILENT} and (seen - as_timestamp(shown, 0)) | abs < {_LAST_SEEN_SECONDS} %}}"
+        "{{ shown }}{% else %}{{ seen | int | timestamp_utc }}{% endif %}"
+    )
+    # The last known place changes with every ok fix, so it is shown only while there is no other.
+    last_known = _attributes("'last_known': none if fix.status == 'ok' else fix.get('last_known')")
+    return {"value_template": template, "device_class": "timestamp", "json_attributes_template": last_known}
+
+
+def _presence() -> _Entity:
+    is_home = f"fix.status == 'ok' or (fix.heard and not {_IS_OFF_SITE})"
+    return {
+        "name": None,  # The entity then takes the device's name.
+        "value_template": f"{{% set fix = value_json %}}{{{{ 'home' if {is_home} else 'not_home' }}}}",
+        # A person trusts a router's "home" over a GPS tracker, and a GPS tracker over a router's "away".
+        "source_type": "router",
+    }
