@@ -1,0 +1,40 @@
+"""Runs under Home Assistant's own Python: ``launch.py FOLDER BROKER_PORT USER PASSWORD``.
+
+It starts Home Assistant without its default integrations, adds MQTT, and writes a token for the REST API.
+"""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from homeassistant import bootstrap, runner
+from homeassistant.components.network import util
+
+LOOPBACK = "127.0.0.1"
+
+
+def keep_to_loopback(event, arguments):
+    if event in ("socket.connect", "socket.sendto") and arguments[1][0] != LOOPBACK:
+        raise PermissionError(f"this test allows only loopback, not {arguments[1]}")
+
+
+async def main(folder, port, username, password):
+    hass = await bootstrap.async_setup_hass(runner.RuntimeConfig(folder, skip_pip=True, log_no_color=True))
+    if not hass.config_entries.async_entries("mqtt"):
+        flows = hass.config_entries.flow
+        form = await flows.async_init("mqtt", context={"source": "user"})
+        login = {"broker": LOOPBACK, "port": int(port), "username": username, "password": password}
+        result = await flows.async_configure(form["flow_id"], login)
+        assert result["type"] == "create_entry", result
+    user = await hass.auth.async_create_system_user("test", group_ids=["system-admin"])
+    token = hass.auth.async_create_access_token(await hass.auth.async_create_refresh_token(user))
+    await asyncio.to_thread(Path(folder, "token").write_text, token)
+    return await hass.async_run()
+
+
+sys.addaudithook(keep_to_loopback)
+bootstrap.DEFAULT_INTEGRATIONS.clear()
+bootstrap.CRITICAL_INTEGRATIONS.clear()
+# Home Assistant would find its own address by aiming a socket at a public one.
+util.async_get_source_ip = lambda target: LOOPBACK
+sys.exit(asyncio.run(main(*sys.argv[1:])))
