@@ -31,8 +31,12 @@ class Lengths:
     def with_unit(self, number: str) -> str:
         return f"{number} {self.unit}" if self.unit else number
 
+    @property
+    def coordinate_decimals(self) -> int:
+        return self.decimals + _DECIMALS_OF_A_METRE * self.degrees
+
     def coordinate(self, value: float) -> str:
-        return f"{value:z.{self.decimals + _DECIMALS_OF_A_METRE * self.degrees}f}"
+        return f"{value:z.{self.coordinate_decimals}f}"
 
 
 def _usual_error(manifest: Manifest) -> float:

@@ -103,9 +103,8 @@ class Home:
         self.server.ask("services/input_boolean/turn_off", {"entity_id": LAMP})
 
     def rows(self):
-        query = (
-            "SELECT count(*) FROM states JOIN states_meta USING (metadata_id) WHERE entity_id LIKE '%phone%'"
-        )
+        query = """SELECT count(*) FROM states JOIN states_meta AS meta USING (metadata_id)
+            WHERE meta.entity_id LIKE '%phone%'"""
         with closing(sqlite3.connect(self.server.database)) as database:
             return database.execute(query).fetchone()[0]
 
@@ -115,7 +114,7 @@ def sensors_appear_under_the_released_rules(home):
     home.expect({"sensor.phone_floor": "1", "sensor.phone_building": None, TRACKER: None}, "bedroom")
     entities = home.server.entities()
     for name in ("sensor.phone_x", "sensor.phone_y"):
-        assert re.fullmatch(r"\d\.\d", entities[name]["state"]), entities[name]
+        assert re.fullmatch(r"\d\.\d\d?", entities[name]["state"]), entities[name]
         assert entities[name]["attributes"]["unit_of_measurement"] == "m"
     assert 0 < int(entities["sensor.phone_confidence"]["state"]) <= 100
     assert abs(datetime.fromisoformat(entities[LAST_SEEN]["state"]).timestamp() - time.time()) < 300

@@ -101,7 +101,7 @@ def test_templates_work_without_this_and_on_a_fix_that_an_older_gateway_left():
 @pytest.mark.parametrize(
     ("site", "x", "state", "unit"),
     [
-        ({"unit": "m", "extent": 900}, 12.3456, "12.3", "m"),
+        ({"unit": "m", "extent": 900, "card": {"expected": {"mean_error": 2.5}}}, 12.3456, "12.3", "m"),
         ({"unit": "m"}, -0.01, "0.0", "m"),
         ({"unit": "mm", "extent": 30_000}, 12345.6, "12346", "mm"),
         ({"extent": 0.3}, 0.123456, "0.123", None),

@@ -5,7 +5,6 @@ or an attribute changes, so the templates hold a value until it has changed by m
 """
 
 import json
-import math
 import re
 from typing import Any, TypeAlias
 
@@ -14,6 +13,7 @@ import numpy as np
 from edgeloc import __version__
 from edgeloc.gateway.devices import SILENCE
 from edgeloc.gateway.mqtt.topics import topic
+from edgeloc.lengths import Lengths
 from edgeloc.model.manifest import Manifest
 
 _Entity: TypeAlias = dict[str, Any]
@@ -118,7 +118,7 @@ def _held(field: str, stays: str, update: str) -> str:
 
 
 def _coordinate(manifest: Manifest, axis: int) -> _Entity:
-    frame, digits = manifest.frame, _digits(manifest)
+    frame, digits = manifest.frame, Lengths.of(manifest).coordinate_decimals
     band = f"[(fix.radius or 0) * {_RADIUS_SHARE / frame.scale[axis]:.3g}, {10.0**-digits:g}] | max"
     rounded = f"'%.{digits}f' % (new | round({digits}) + 0)"  # Adding zero turns -0.0 into 0.0.
     sensor = {
@@ -128,17 +128,6 @@ def _coordinate(manifest: Manifest, axis: int) -> _Entity:
     }
     unit = "°" if frame.degrees else manifest.unit
     return sensor | ({"unit_of_measurement": unit} if unit else {})
-
-
-def _digits(manifest: Manifest) -> int:
-    """Decimals for x and y: about a decimetre where the unit is known, else 100 to 1,000 steps a site."""
-    if manifest.frame.degrees:
-        return 6
-    if manifest.unit == "m":
-        return 1
-    position = manifest.places.position
-    extent = float(np.max(np.nanmax(position, axis=0) - np.nanmin(position, axis=0)))
-    return max(0, 2 - math.floor(math.log10(extent))) if extent else 1
 
 
 def _confidence() -> _Entity:
