@@ -188,7 +188,8 @@ def test_tls_and_passwords(watch, mosquitto, listen, scans, eventually, tmp_path
         if (command_line := Path(f"/proc/{run.process.pid}/cmdline")).exists():
             assert b"hunter2" not in command_line.read_bytes()
     eventually(lambda: listener.fixes("good"))
-    assert {topic.split("/")[1] for topic, _ in listener.messages} == {"good", "sensor"}
+    eventually(lambda: listener.on("homeassistant/device_tracker/edgeloc_good/presence/config"))
+    assert {topic.split("/")[1] for topic, _ in listener.messages} == {"good", "sensor", "device_tracker"}
 
 
 def test_the_last_known_place_survives_silence_and_a_restart(serve_tags, listen, scans, eventually):
