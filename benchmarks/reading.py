@@ -1,6 +1,6 @@
 """Time and memory to read surveys, and to refuse those past the limits. All files but UJI's are synthetic.
 
-Each file is read in a process of its own, under a cap on memory. Linux only.
+Each file is read in a process of its own, under a cap on memory. Times are processor time. Linux only.
 """
 
 import gzip
@@ -46,6 +46,11 @@ def campus_long() -> Iterator[bytes]:
         yield "".join(f"{start},{name},{level}\n" for name, level in readings.items()).encode()
 
 
+def uji(copies: int) -> list[bytes]:
+    header, rows = (folder("ujiindoorloc") / "trainingData.csv").read_bytes().split(b"\n", 1)
+    return [header + b"\n", *[rows] * copies]
+
+
 def too_many(header: bytes, row: bytes) -> Iterator[bytes]:
     yield header
     yield from (row % scan for scan in range(MAX_SCANS + 1))
@@ -57,9 +62,11 @@ def bomb(header: bytes, filling: bytes) -> list[bytes]:
 
 
 FILES: dict[str, Callable[[], Iterator[bytes] | list[bytes]]] = {
-    "UJIIndoorLoc, training": lambda: [(folder("ujiindoorloc") / "trainingData.csv").read_bytes()],
+    "UJIIndoorLoc, training": lambda: uji(1),
+    "the same, ten times over": lambda: uji(10),
     "campus, JSON Lines": campus_json,
     "campus, long table": campus_long,
+    "campus, long table by time": lambda: (rows.replace(b"scan,", b"unused,") for rows in campus_long()),
     "too many scans, JSON Lines": lambda: too_many(b"", b'{"floor":%d,"readings":{"a":-50}}\n'),
     "too many scans, wide table": lambda: too_many(b"floor,ap1\n", b"%d,-50\n"),
     "too many scans, long table": lambda: too_many(b"scan,room,bssid,rssi\n", b"%d,a,m,-50\n"),
@@ -72,12 +79,12 @@ FILES: dict[str, Callable[[], Iterator[bytes] | list[bytes]]] = {
 def measure(path: str) -> None:
     held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (held + MEMORY_CAP, held + MEMORY_CAP))
-    start = time.perf_counter()
+    start = time.process_time()
     try:
         outcome = f"{len(read_surveys([path])):,} scans"
     except SurveyError as error:
         outcome = f"refused{str(error).removeprefix(path):.60}"
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     print(f"{seconds:5.1f} s {peak:5.0f} MiB  {outcome}")
 

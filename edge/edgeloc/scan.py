@@ -31,6 +31,8 @@ _FIELDS = {"readings", "time", "timestamp", "device", "building", "floor", "walk
 _FIELDS |= {*ROOM_KEYS, *chain(*AXES)}
 """The keys of a JSON object that are not the ids of access points."""
 
+_NO_IDS: frozenset[str] = frozenset()
+
 _MAC = re.compile(
     r"[0-9a-f]{12}|[0-9a-f]{6}-[0-9a-f]{6}|[0-9a-f]{4}([.:-])[0-9a-f]{4}\1[0-9a-f]{4}"
     r"|(?P<octets>[0-9a-f]{1,2}(?P<gap>[:. _-])(?:[0-9a-f]{1,2}(?P=gap)){4}[0-9a-f]{1,2})"
@@ -155,7 +157,7 @@ def _ids(fields: Mapping[str, Any], name: str) -> frozenset[str]:
     """A list of ids beside ``readings``. Another program's field of that name, if no list, is ignored."""
     ids = fields.get(name)
     if not isinstance(ids, list):
-        return frozenset()
+        return _NO_IDS
     return frozenset(normalise_id(each) for each in ids[:MAX_READINGS] if isinstance(each, str))
 
 
@@ -166,8 +168,10 @@ def split_fields(
     # Most scans given to `locate` hold only levels, so that case is recognised without a loop in Python.
     if not any(map(_is_field, record)):
         return {}, record
+    if "readings" in record and record.keys() <= _FIELDS:  # As edgeloc itself writes it.
+        return dict(record), {}
     named = {key: value for key, value in record.items() if _is_field(key)}
-    if "readings" in fold_keys(named):
+    if "readings" in map(_folded, named):
         named |= {key: record[key] for key in ("beacons", "offline") if key in record}
     else:
         named = {key: value for key, value in named.items() if not _is_level(_folded(key), value, signal)}
@@ -256,7 +260,7 @@ def parse_time(value: object) -> float | None:
     """Convert a Unix time or ISO 8601 text to seconds. A time without a zone is UTC on every machine."""
     if value is None:
         return None
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, (int, float)) and not isinstance(value, bool):
         # The unit is the largest, from seconds to nanoseconds, that gives a plausible date.
         for unit in (1, 10**3, 10**6, 10**9):
             if abs(value) < 1e11 * unit:

@@ -12,3 +12,13 @@ def counted(count: int, noun: str) -> str:
 def printable(text: object) -> str:
     """Users' text with control characters escaped, so that a label cannot drive the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: in quotes, shortened, and with control characters escaped."""
+    return repr(text if len(text) <= 40 else f"{text[:40]}...")
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more

@@ -1,6 +1,6 @@
 """Reads scans in any supported format, which is told from the content.
 
-``text.py`` has the table of scan tools' text formats, and ``objects.py`` that of the JSON formats.
+``text.py`` has the table of scan tools' text formats, and ``objects.py`` finds the scan in JSON.
 """
 
 import io
@@ -18,16 +18,11 @@ def parse_scan(data: bytes | str, signal: Signal = "rssi") -> Scan:
     if isinstance(data, str):
         data = data.encode(errors="surrogatepass")
     scans = _scans(read_documents(io.BytesIO(data), single=True), "", signal)
-    first = next(scans)
-    if isinstance(first, ScanError):
-        raise first
-    if (second := next(scans, None)) is not None:
-        raise (
-            second
-            if isinstance(second, ScanError)
-            else ScanError("expected one scan, but found several scans")
-        )
-    return first
+    first, second = next(scans), next(scans, None)
+    if isinstance(first, Scan) and second is None:
+        return first
+    errors = (item for item in (first, second) if isinstance(item, ScanError))
+    raise next(errors, ScanError("expected one scan, but found several scans"))
 
 
 def read_scans(stream: BinaryIO, name: str, signal: Signal = "rssi") -> Iterator[Scan | ScanError]:

@@ -8,7 +8,7 @@ from json import JSONDecodeError
 from typing import Any, BinaryIO
 
 from edgeloc.errors import ScanError
-from edgeloc.formats.lines import TOO_LARGE, read_lines, size, within_limit
+from edgeloc.formats.lines import TOO_LARGE, read_lines
 from edgeloc.formats.strict_json import decode
 from edgeloc.scan import MAX_SCAN_BYTES
 
@@ -18,11 +18,12 @@ TORN_KEY = "torn"
 _TORN = "skipped a line that was cut short, as by a kill or a power cut"
 _BLANK = " \t\n\ufeff\x1a"
 _MOST_LINES_ABOVE_JSON = 1000
-_ENTRY_KEYS = {"bssid", "rssi", "signal", "signal_dbm", "level", "freq", "frequency", "frequency_mhz"}
 
-# A shell's prompt may open with a bracket too.
+# A shell's prompt may start with a bracket too, so the character after the bracket decides.
 _OPENS_JSON = re.compile(r'\{|\[\s*+(?:[\[\]{"]|$)')
+# This finds a key and its colon, in a line that is no row of terse nmcli.
 _HAS_KEY = re.compile(r'(?!.*?(?:\\:\w\w){5}).*?"\s*+:')
+# A comment, a Markdown fence or a shell's prompt may stand between the lines of JSON.
 _REMARK = re.compile(r"#|//|```|(?:\[\S+@.{0,200}\]|\S+@.{0,200}|PS .{0,200}|~\S{0,200} ?)?[$#%>] ")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 
@@ -48,16 +49,9 @@ class Document:
         return type(error)(f"{where}: {error}") if where else error
 
 
-def read_documents(
-    stream: BinaryIO, encoding: str | None = None, *, single: bool = False
-) -> Iterator[Document]:
-    """At least one document. A tool's text comes out as the JSON object of each of its scans.
-
-    With ``single``, the whole input is held to the limit on one scan, however far gzip would unpack it.
-    """
-    lines = read_lines(stream, encoding)
-    if single:
-        lines = within_limit(lines)
+def read_documents(stream: BinaryIO, encoding: str | None = None, single: bool = False) -> Iterator[Document]:
+    """Yield at least one document. A tool's text comes out as the JSON object of each of its scans."""
+    lines = read_lines(stream, encoding, single)
     try:
         head, first = _find_json(lines)
         lines = chain(head, lines)
@@ -67,7 +61,7 @@ def read_documents(
 
 
 def _find_json(lines: Iterator[str]) -> tuple[list[str], int | None]:
-    """Reads no further than it must. Gives those lines, and the index of the one that opens JSON, if any."""
+    """Read until the format is clear. Return those lines, and the index of the one that opens JSON."""
     head: list[str] = []
     first, length = None, 0
     for line in lines:
@@ -79,7 +73,7 @@ def _find_json(lines: Iterator[str]) -> tuple[list[str], int | None]:
         # A bracket alone proves nothing, since a row of terse nmcli may start with an SSID.
         if first is not None and _HAS_KEY.match(text):
             break
-        # Any binary file has some line that opens with a bracket.
+        # A binary file is no JSON, though some line of it is sure to start with a bracket.
         if first is None and "\0" in text.strip("\0"):
             return head, None
         if len(head) > _MOST_LINES_ABOVE_JSON or length > MAX_SCAN_BYTES:
@@ -121,23 +115,19 @@ def _read_json(lines: Iterable[str], first: int) -> Iterator[Document]:
             if block.depth <= 0:
                 yield from block.documents()
                 block = None
-            continue
-        if size(line) - line.endswith("\n") > MAX_SCAN_BYTES:
+        elif _size(line) - line.endswith("\n") > MAX_SCAN_BYTES:
             yield Document(number, ScanError(TOO_LARGE))
-            continue
-        text = line.strip(_BLANK)
-        if not text or (text[0] != "{" and _REMARK.match(text + " ")):
-            continue
-        try:
-            yield from _documents(text, number)
-            one_a_line = True
-        except JSONDecodeError as error:
-            if not line.endswith("\n") and (one_a_line or "\0" in line):
-                yield Document(number, TornLine(_TORN))
-            elif number > first and error.pos == len(text) and (len(text) == 1 or not one_a_line):
-                block = _Block(number, text + "\n")
-            else:
-                yield _malformed(error, number)
+        elif (text := line.strip(_BLANK)) and (text[0] == "{" or not _REMARK.match(text + " ")):
+            try:
+                yield from _documents(text, number)
+                one_a_line = True
+            except JSONDecodeError as error:
+                if not line.endswith("\n") and (one_a_line or "\0" in line):
+                    yield Document(number, TornLine(_TORN))
+                elif number > first and error.pos == len(text) and (len(text) == 1 or not one_a_line):
+                    block = _Block(number, text + "\n")
+                else:
+                    yield _malformed(error, number)
     if block:
         yield from block.documents()
 
@@ -156,24 +146,23 @@ def _documents(text: str, line: int) -> list[Document]:
 
 
 def _is_list_of_scans(value: Any) -> bool:
-    """As opposed to a list of access points, which is one scan."""
-    first = value[0] if isinstance(value, list) and value else None
-    if not isinstance(first, dict) or not first:
+    """A list may instead hold the entries of one scan."""
+    if not (isinstance(value, list) and value and isinstance(value[0], dict)):
         return False
-    keys = {key.strip().lower() for key in first}
-    is_bare_map = all(type(level) in (int, float) for level in first.values()) and not keys & _ENTRY_KEYS
-    return is_bare_map or bool(keys & {"readings", "s"})
+    from edgeloc.formats.entries import is_entry
+
+    return bool(value[0]) and not is_entry(value[0])
+
+
+def _size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
 def _malformed(error: JSONDecodeError, start: int) -> Document:
     cause = "it ends too soon" if error.pos == len(error.doc) else error.msg.removesuffix(" at")
-    return Document(
-        start + error.lineno - 1,
-        ScanError(
-            f"not valid JSON at column {error.colno} ({cause[0].lower()}{cause[1:]}); "
-            'a scan looks like {"readings": {"aa:bb:cc:dd:ee:ff": -57}}'
-        ),
-    )
+    wanted = 'a scan looks like {"readings": {"aa:bb:cc:dd:ee:ff": -57}}'
+    message = f"not valid JSON at column {error.colno} ({cause[0].lower()}{cause[1:]}); {wanted}"
+    return Document(start + error.lineno - 1, ScanError(message))
 
 
 class _Block:
@@ -188,7 +177,7 @@ class _Block:
 
     def add(self, line: str) -> None:
         self._lines.append(line)
-        self.size += size(line)
+        self.size += _size(line)
         if bare := _STRING.sub('"', line).strip():
             self.depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
             self._in_list = self._in_list or "[" in bare
@@ -203,11 +192,8 @@ class _Block:
             return _documents("".join(self._lines).strip(_BLANK), self.start)
         except JSONDecodeError as error:
             failure = error
-        # A line that breaks off where a value is due takes the next line for that value.
+        # If a line was cut just before a value, the next line was taken for that value. Read each alone.
         if len(self._lines) == 2 and self._lines[1][0] in "{[":
-            first, second = self._lines
-            return [
-                *_Block(self.start, first).documents(),
-                *_Block(self.start + 1, second).documents(),
-            ]
+            blocks = (_Block(number, line) for number, line in enumerate(self._lines, self.start))
+            return [document for block in blocks for document in block.documents()]
         return [_malformed(failure, self.start)]

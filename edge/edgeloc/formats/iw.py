@@ -48,14 +48,10 @@ def _sighting(address: str, record: str) -> Sighting:
     signal, age = _SIGNAL.search(record), _AGE.search(record)
     dbm = _DBM.match(signal[1]) if signal else None
     interface, ssid = _INTERFACE.match(record), _SSID.search(record)
-    return Sighting(
-        address,
-        float(f"{dbm[1]}.{dbm[2] or 0}") if dbm else None,
-        seconds(age[1]) if age else None,
-        interface[1] if interface else None,
-        # The kernel keeps one entry for each address, channel and SSID.
-        network=f"{_frequency(record)} {ssid[0].strip()}" if ssid else None,
-    )
+    level = float(f"{dbm[1]}.{dbm[2] or 0}") if dbm else None
+    # The kernel keeps one entry for each address, channel and SSID.
+    network = f"{_frequency(record)} {ssid[0].strip()}" if ssid else None
+    return Sighting(address, level, seconds(age and age[1]), interface[1] if interface else None, network)
 
 
 def _start(above: str, record: str) -> Start:

@@ -12,7 +12,7 @@ _FAILED = re.compile(
     r"^(?:\S++ ++(?:Interface doesn't support scanning|Failed to read scan data)|Scanning not possible).*",
     re.M,
 )
-# iwinfo prints an SSID's 32 bytes as they are, line breaks included. iwlist's escapes make it longer.
+# iwinfo prints an SSID's 32 bytes as they are, line breaks included. iwlist escapes them, on one line.
 _SSID = re.compile(r'ESSID: ?"(?:(?s:.{0,32})"(?=[ \t]*+$)|.*)', re.M)
 _LEVEL = re.compile(r"Signal(?: level)? ?[=:] *+(-?\d++(?:\.\d++)?) ?dBm")
 _AGE = re.compile(r"Last beacon: *+(\d++) ?ms ago")
@@ -29,14 +29,7 @@ def parse(text: str) -> list[Sighting]:
     for row in range(1, len(parts), 3):
         above, ordinal, address, cell = parts[row - 1 : row + 3]
         interface = (_HEADING.findall(above) or [interface])[-1]
-        level, age = _LEVEL.search(cell), _AGE.search(cell)
-        records.append(
-            Sighting(
-                address,
-                number(level[1]) if level else None,
-                seconds(age[1]) if age else None,
-                interface,
-                start=Start.MARKED if ordinal.lstrip("0") == "1" else Start.NO,
-            )
-        )
+        level, age = (found and found[1] for found in (_LEVEL.search(cell), _AGE.search(cell)))
+        start = Start.MARKED if ordinal.lstrip("0") == "1" else Start.NO
+        records.append(Sighting(address, number(level), seconds(age), interface, start=start))
     return records

@@ -36,7 +36,7 @@ def split_log(records: Sequence[Sighting]) -> list[Sequence[Sighting]]:
 
 
 def _key(record: Sighting, row: int) -> Hashable:
-    """What two listings of one network have in common. A record without an address matches no other."""
+    """Identifies a network across listings. A record without an address matches no other."""
     address = valid_address(record.address)
     return row if address is None else (address, record.interface)
 
@@ -64,12 +64,12 @@ def _end_of_scan(records: Sequence[Sighting], keys: list[Hashable], start: int) 
         repeated = [first_row[later] for later in ahead if first_row.get(later, row) < row]
         needed = _repeats_needed(records[first], record, is_hinted, len(first_row))
         if has_headings:
-            # A heading may have been lost or garbled, but it takes most of the addresses to show that.
+            # This tool prints headings. To believe that one was lost, most of the addresses must repeat.
             needed = max(3, min(len(first_row), _LOOK_AHEAD) * 2 / 3)
         if len(repeated) >= needed:
             if hint := next((hint for hint in (marked, likely) if hint > max(repeated)), None):
                 return hint
-            # The records just above may be repeats too, which were too few to convince by themselves.
+            # The records just above may be repeats too, and then the new listing starts with them.
             while first_row[keys[row - 1]] < row - 1 and keys[row - 1] not in ahead:
                 row -= 1
             return row
@@ -80,7 +80,7 @@ def _repeats_needed(first: Sighting, again: Sighting, is_hinted: bool, listed: i
     """How many addresses must repeat to show a new listing, where no heading does."""
     good_part = min(listed / 3, _CONVINCING_REPEATS)
     if again.network != first.network:
-        # This is most likely a hidden network, and one router may well have two.
+        # One address under two names is most likely a hidden network, so it takes more repeats.
         return max(3, good_part)
     return 2 if is_hinted or again.network is not None else max(2, good_part)
 

@@ -23,7 +23,5 @@ def sighting(address: str, signal: str) -> Sighting:
 def refuse_invented(sightings: list[Sighting]) -> list[Sighting]:
     addresses = [address for one in sightings if (address := valid_address(one.address))]
     if addresses and all(address.startswith("00:01:02:") for address in addresses):
-        raise ScanError(
-            "these BSSIDs are invented, as they are when NetworkManager runs on iwd; scan with iw instead"
-        )
+        raise ScanError("these BSSIDs are invented, since NetworkManager runs on iwd; scan with iw instead")
     return sightings

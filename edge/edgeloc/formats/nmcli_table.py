@@ -1,7 +1,7 @@
 """``nmcli device wifi list``, with its header.
 
-An SSID may hold spaces, wide characters and anything that looks like another column. So a column is found by
-counting from the end of the row that has no SSID in between.
+An SSID may hold spaces, wide characters and text that looks like another column. So the columns to its left
+are counted from the start of the row, and those to its right from the end.
 """
 
 import re

@@ -9,7 +9,8 @@ from edgeloc.errors import ScanError
 from edgeloc.formats.nmcli import UNCLEAR, percentage, refuse_invented, sighting
 from edgeloc.formats.sightings import Sighting, Start
 
-# A row may start with an SSID, so no line marks this format. It is the text whose addresses are all escaped.
+# No single line marks this format, since a row may start with an SSID. Its sign is that all the addresses in
+# the text have escaped colons.
 SIGN = re.compile(r"\A(?=.*?\w\w(?:\\:\w\w){5})(?!.*?(?<!\\:)\b\w\w(?::\w\w){5}\b)", re.S)
 
 _FIELD = re.compile(r"((?:[^\\:]|\\.?)*+):")
@@ -94,11 +95,9 @@ def _signal_columns(columns: Sequence[Column]) -> list[int]:
     if len(signals) == 1:
         return signals
     # nmcli's own order of fields has SIGNAL after FREQ or RATE.
-    return [
-        n
-        for n in signals or numbers
-        if n and (columns[n - 1] in frequencies if signals else _all(columns[n - 1], _RATE.fullmatch))
-    ]
+    if signals:
+        return [n for n in signals if n and columns[n - 1] in frequencies]
+    return [n for n in numbers if n and _all(columns[n - 1], _RATE.fullmatch)]
 
 
 def _all(column: Column, test: Callable[[str], object]) -> bool:

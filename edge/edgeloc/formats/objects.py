@@ -1,31 +1,52 @@
-"""The JSON formats. Each is a module with ``matches(value)`` and ``parse(value, signal)``."""
+"""Finds the scan in a JSON value: our own form, FIND3's, or entries anywhere in it."""
 
-from importlib import import_module
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
-from edgeloc.scan import Scan, Signal, fold_keys
+from edgeloc.addresses import address_in
+from edgeloc.scan import Scan, Signal, split_fields
 
-_FORMATS = (
-    "find3",
-    "geolocation",
-    "ubus",
-    "jc",
-    "termux",
-)
+Convert: TypeAlias = Callable[[float], float | None]
+"""Turns a file's number into a level, or into None for "not heard"."""
+
+_NUMBERS = {int, float}
 
 
-def scan_from_object(value: Any, signal: Signal = "rssi") -> Scan:
-    # Our own formats need none of the modules, and `edgeloc predict` starts sooner without them.
-    if not _is_own_format(value):
-        for name in _FORMATS:
-            module = import_module(f"edgeloc.formats.{name}")
-            if module.matches(value):
-                scan: Scan = module.parse(value, signal)
-                return scan
-    return Scan.from_json(value, signal)
+def scan_from_object(value: Any, signal: Signal = "rssi", convert: Convert | None = None) -> Scan:
+    return Scan.from_fields(find_fields(value, signal, convert), signal)
 
 
-def _is_own_format(value: Any) -> bool:
-    if not isinstance(value, dict):
-        return False
-    return all(type(level) in (int, float) for level in value.values()) or "readings" in fold_keys(value)
+def find_fields(value: Any, signal: Signal, convert: Convert | None = None) -> dict[str, Any]:
+    """A record's fields under our own names, with a map of id to level under ``readings``."""
+    fields, rest = split_fields(value, signal) if isinstance(value, dict) else ({}, value)
+    holder = fields.get("readings", rest)
+    if isinstance(holder, dict) and "readings" in fields:
+        if not isinstance(next(iter(holder.values()), None), dict | list):
+            return fields | {"readings": converted(holder, convert)}
+    elif isinstance(holder, dict) and (holder or not fields):
+        levels = _without_extras(holder, signal == "rssi" and not convert)
+        if {*map(type, levels.values())} <= _NUMBERS:
+            return fields | {"readings": converted(levels, convert)}
+    # These are imported late, since `edgeloc predict` starts sooner without them.
+    from edgeloc.formats import entries, find3
+
+    if "readings" not in fields and find3.matches(value):
+        return fields | find3.fields(value, signal, convert) | {"room": fields.get("room", value.get("l"))}
+    if isinstance(fields.get("device"), dict | list):
+        del fields["device"]
+    return fields | entries.fields(holder, convert)
+
+
+def converted(levels: Mapping[str, Any], convert: Convert | None) -> Mapping[str, Any]:
+    if convert is None:
+        return levels
+    pairs = ((name, convert(level) if type(level) in _NUMBERS else level) for name, level in levels.items())
+    return {name: level for name, level in pairs if level is not None}
+
+
+def _without_extras(levels: dict[str, Any], is_dbm: bool) -> dict[str, Any]:
+    """Beside the levels of addresses, a key that holds text or a count is some other fact about the scan."""
+    extras = {key for key, value in levels.items() if type(value) not in _NUMBERS or (is_dbm and value > 0)}
+    if not extras or not any(address_in(key.lower()) for key in levels.keys() - extras):
+        return levels
+    return {key: value for key, value in levels.items() if key not in extras or address_in(key.lower())}

@@ -3,28 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from edgeloc.errors import ScanError
 from edgeloc.fix import Label
-from edgeloc.formats import find3
-from edgeloc.formats.documents import TornLine, read_documents
-from edgeloc.formats.objects import scan_from_object
-from edgeloc.scan import AXES, Scan, Signal, check_text, split_fields
-
-__all__ = [
-    "Record",
-    "ScanLabels",
-    "TornLine",
-    "parse_label",
-    "parse_place",
-    "parse_record",
-    "parse_room",
-    "parse_visit",
-    "parse_walk",
-    "read_records",
-]
+from edgeloc.formats.documents import TornLine as TornLine
+from edgeloc.formats.documents import read_documents
+from edgeloc.formats.objects import Convert, find_fields
+from edgeloc.scan import AXES, ROOM_KEYS, Scan, Signal, check_text, parse_time
 
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,15})(?:[.,]0*)?")
 
@@ -68,29 +56,25 @@ class Record:
         return self.place.to_json() | recorded | self.scan.to_json()
 
 
-def read_records(
-    stream: BinaryIO, name: str, signal: Signal = "rssi", encoding: str | None = None
-) -> Iterator[Record | ScanError]:
+def read_records(stream: BinaryIO, name: str, signal: Signal = "rssi") -> Iterator[Record | ScanError]:
     """Each record, or in its place an error that names the file and the line. A TornLine can be skipped."""
-    for document in read_documents(stream, encoding):
+    for document in read_documents(stream):
         try:
             yield parse_record(document.unwrap(), signal)
         except ScanError as error:
             yield document.blame(name, error)
 
 
-def parse_record(value: Any, signal: Signal = "rssi") -> Record:
-    """From a scan's JSON object with labels beside its readings, or from FIND3's."""
-    if not isinstance(value, dict):
-        return Record(scan_from_object(value, signal), ScanLabels())
-    fields, rest = split_fields(value, signal)
-    if "readings" in fields:
-        scan = Scan.from_json(fields, signal)
-    elif find3.matches(value):
-        scan, fields = find3.parse(value, signal), {"room": value.get("l")} | fields
-    else:
-        readings = scan_from_object(rest, signal).readings
-        scan = Scan.from_json(fields | {"readings": readings}, signal)
+def parse_record(value: Any, signal: Signal = "rssi", convert: Convert | None = None) -> Record:
+    """The record in any JSON form of a scan, with labels beside its readings."""
+    fields = find_fields(value, signal, convert)
+    # Other programs may keep anything under these lesser names, so a value counts only if it fits.
+    if fields.get("room") is None:
+        fields["room"] = next((fields[key] for key in ROOM_KEYS if type(fields.get(key)) in (str, int)), None)
+    if fields.get("time") is None and "timestamp" in fields:
+        with suppress(ScanError):
+            fields["time"] = parse_time(fields["timestamp"])
+    scan = Scan.from_fields(fields, signal)
     return Record(scan, parse_place(fields), parse_walk(fields.get("walk")), parse_visit(fields.get("visit")))
 
 
@@ -112,7 +96,7 @@ def parse_place(fields: dict[str, Any]) -> ScanLabels:
     building = parse_label(fields.get("building"), "building")
     floor = parse_label(fields.get("floor"), "floor")
     room = parse_room(fields.get("room"))
-    given = [axes for axes in AXES if any(fields.get(name) not in (None, "") for name in axes)]
+    given = [(x, y) for x, y in AXES if fields.get(x) not in (None, "") or fields.get(y) not in (None, "")]
     if not given:
         return ScanLabels(building, floor, room)
     axes = next((axes for axes in given if all(name in fields for name in axes)), given[0])
@@ -132,7 +116,7 @@ def parse_label(value: object, name: str = "label") -> Label | None:
 
 
 def parse_room(value: object) -> str | None:
-    """A room stays text, so that 007 is not 7."""
+    """A room is always text, so that 007 differs from 7."""
     if isinstance(value, str):
         return _tidy(value, "room") or None
     if type(value) is int or (isinstance(value, float) and value.is_integer()):

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from math import inf
 from typing import Any
 
+from edgeloc.addresses import address_in
 from edgeloc.errors import ScanError
-from edgeloc.scan import MAX_ID_LENGTH, MAX_READINGS, NO_ADDRESS, WEAKEST_DBM, Scan, normalise_id
+from edgeloc.scan import MAX_ID_LENGTH, NO_ADDRESS, WEAKEST_DBM, Scan, clean_readings, normalise_id
 
 STALE_AFTER = 10.0
 """Seconds by which a reading may be older than the freshest. The kernel keeps entries for 30."""
@@ -15,8 +17,7 @@ STALE_AFTER = 10.0
 ADDRESS = r"[\w*?]{2}(?:[:-][\w*?]{2}){5}"
 """A pattern for a MAC address, masked or not."""
 
-_VALID_ADDRESS = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
-_NUMBER = re.compile(r"\s*(-?[0-9]{1,12}(?:\.[0-9]{1,12})?)(?:\s?dBm|\sms\sago)?\s*")
+_NUMBER = re.compile(r"\s*(-?[0-9]{1,12}(?:\.[0-9]{1,12})?)(?:\s?dBm?(?: / -\d+ dBm)?|\sms\sago)?\s*")
 
 
 class Start(Enum):
@@ -26,7 +27,7 @@ class Start(Enum):
     LIKELY = auto()
     """It breaks the order in which the tool usually lists networks."""
     MARKED = auto()
-    """A heading, or something as sure, stands before it."""
+    """A heading stands before it, or another sign that is as sure."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ class Sighting:
 
 
 def gather(sightings: Iterable[Sighting]) -> Scan:
-    """Skips what is unusable or stale, and keeps the strongest level of a repeated address."""
+    """Skip the records that are unusable or stale, and keep the strongest level of a repeated address."""
     records = addressed = 0
     usable: list[tuple[str, float, float | None]] = []
     distinct: set[tuple[str, str | None]] = set()
@@ -68,19 +69,15 @@ def gather(sightings: Iterable[Sighting]) -> Scan:
     readings: dict[str, float] = {}
     for address, level, age in usable:
         if age is None or age - freshest <= STALE_AFTER + 1e-6:
-            readings[address] = max(level, readings.get(address, level))
-    if len(readings) > MAX_READINGS:
-        raise ScanError(f"the scan has {len(readings):,} readings; the limit is {MAX_READINGS:,}")
+            readings[address] = max(int(level) if level % 1 == 0 else level, readings.get(address, -inf))
     # A log that could not be split must not be merged, since the result would be a scan of no one place.
     if len(usable) >= 3 * len(distinct) >= 9:
-        raise ScanError(
-            "this holds several scans, one after another; pipe each through `edgeloc scan -` for JSON Lines"
-        )
-    return Scan({address: int(level) if level % 1 == 0 else level for address, level in readings.items()})
+        raise ScanError("this holds several scans; pipe each through `edgeloc scan -` to get JSON Lines")
+    return Scan(clean_readings(readings))
 
 
 def number(value: Any) -> float | None:
-    """A tool's number, which may be text with its unit."""
+    """A tool's number, which may be text with its unit. macOS adds the noise after a slash."""
     if isinstance(value, str):
         match = _NUMBER.fullmatch(value)
         return float(match[1]) if match else None
@@ -92,14 +89,8 @@ def seconds(milliseconds: Any) -> float | None:
     return None if value is None else value / 1000
 
 
-def objects_in(value: Any) -> list[dict[str, Any]]:
-    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
-        raise ScanError("the access points must be a list of objects, as the scan tool prints them")
-    return value
-
-
 def valid_address(address: object) -> str | None:
-    if not isinstance(address, str) or not address.isascii() or not 0 < len(address.strip()) < MAX_ID_LENGTH:
+    if not isinstance(address, str) or not 0 < len(address.strip()) <= len(address) < MAX_ID_LENGTH:
         return None
-    name = normalise_id(address.strip())
-    return name if name != NO_ADDRESS and _VALID_ADDRESS.fullmatch(name) else None
+    name = address_in(normalise_id(address.encode("ascii", "replace").decode()))
+    return None if name == NO_ADDRESS else name

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from edgeloc.errors import ScanError
 
-_GAP = re.compile(r"[ \t\n\r\ufeff]*")
+_NEXT = re.compile(r"[^ \t\n\r\ufeff]")
 _NUMERIC_FIELDS = {"time", "building", "floor", "room", "x", "y", "longitude", "latitude"}
 
 
@@ -22,8 +22,7 @@ def decode(text: str) -> list[Any]:
             if not isinstance(value, dict | list) and end < len(text):
                 raise json.JSONDecodeError("Expecting an object", text, 0)
             values.append(value)
-            if gap := _GAP.match(text, end):
-                end = gap.end()
+            end = len(text) if (start := _NEXT.search(text, end)) is None else start.start()
     except (json.JSONDecodeError, ScanError):
         raise
     except (RecursionError, ValueError) as error:

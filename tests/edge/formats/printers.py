@@ -72,6 +72,19 @@ def esp_at(networks):
     return f"AT+CWLAP\r\n{rows}\r\nOK\r\n"
 
 
+def airport(networks):
+    rows = "".join(f"{n.name:>32} {n.bssid} {n.dbm:<4} 36,+1   Y  NL WPA2(PSK/AES/AES)\n" for n in networks)
+    return f"{'SSID':>32} BSSID             RSSI CHANNEL HT CC SECURITY (auth/unicast/group)\n{rows}"
+
+
+def esphome(networks):
+    return "[08:02:11][D][wifi:482]: Found networks:\n" + "".join(
+        f"[08:02:11][I][wifi:443]: - '{n.name}' ({n.bssid.upper()}) ▂▄▆█\n"
+        f"[08:02:11][D][wifi:444]:     Channel: 6\n[08:02:11][D][wifi:445]:     RSSI: {n.dbm} dB\n"
+        for n in networks
+    )
+
+
 def _terse(rows):
     return "".join(
         ":".join(str(cell).replace("\\", "\\\\").replace(":", "\\:") for cell in row) + "\n" for row in rows
@@ -175,6 +188,7 @@ def native(networks):
 PRINTERS = [
     *(iw, iwlist, iwinfo, wpa_cli, netsh, esp_at),
     *(nmcli_terse, nmcli_terse_chosen, nmcli_terse_ssid_first, nmcli_table, nmcli_table_chosen),
+    *(airport, esphome),
     *(termux, ubus, jc, geolocation, find3, native),
 ]
 NETWORKS = [Network(f"02:00:5e:10:00:0{n}", dbm) for n, dbm in zip("1ab", (-52, -67, -88), strict=True)]

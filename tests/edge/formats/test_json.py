@@ -65,7 +65,7 @@ def test_csi_levels_have_no_range_and_no_markers():
         ('{"a": -50', "ends too soon"),
         ("{'a': -50}", "double quotes"),
         ("[1, 2]", "not a scan"),
-        ('{"readings": []}', "must map ids"),
+        ('{"readings": 5}', "not a scan"),
         ('{"readings": {}, "time": "01/02/2024"}', "ISO 8601"),
         ('{"readings": {}, "device": "a", "device": "b"}', "occurs twice"),
         ('{"readings": {}, "device": "Küche"}'.encode("cp1252"), "device.*UTF-8"),
@@ -186,7 +186,7 @@ def test_bad_labels(labels, cause):
 def test_a_find3_record():
     value = {"d": "tag", "t": 1700000000500, "l": "bay", "s": {"wifi": {"A": -50}, "bluetooth": {"b": -60}}}
     assert parse_record(value) == Record(
-        Scan({"a": -50, "b": -60}, 1700000000.5, "tag"), ScanLabels(room="bay")
+        Scan({"a": -50, "b": -60}, 1700000000.5, "tag", frozenset("b")), ScanLabels(room="bay")
     )
 
 

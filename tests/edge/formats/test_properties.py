@@ -142,7 +142,7 @@ def parse_long_runs(size):
         "1 ",
         '"\n',
     ]
-    for head in ["", "{\n", "[", *(printer(NETWORKS) for printer in PRINTERS[:11])]:
+    for head in ["", "{\n", "[", *(printer(NETWORKS) for printer in PRINTERS[:13])]:
         for run in runs:
             with contextlib.suppress(ScanError):
                 parse_scan(head + run * (size // len(run)) + "x")

@@ -39,13 +39,13 @@ LONG = "scan,room,bssid,rssi\n"
         (LONG + "1,a,m,-50\n1,b,m,-60\n", "line 3: scan '1' has room 'b' here but 'a'"),
         (LONG + "1,a,,-50\n", "in column 'bssid'"),
         ("scan,time,room,bssid,rssi\n1,0,a,m,-50\n1,900,a,m,-60\n", "has time"),
-        ("time,room,ap1\n12:00:05,a,-50\n", "not a date and time"),
+        ("time,room,ap1\n14 March 12:00:05,a,-50\n", "not a date and time"),
         ("time,room,ap1\n2026-03-01 12:00 CST,a,-50\n", "time zone"),
         ("time,room,ap1\n13/01/2026,a,-50\n01/14/2026,a,-50\n", "line 3"),
         ("x;y;ap1\n1,5;1.250;-50\n2.5;1;-50\n", "another decimal mark"),
         (b"PK\x03\x04 and so on", "save the sheet as CSV"),
         (gzip.compress(b"room,ap1\n" + b"a,-50\n" * 99)[:-9], "cut short"),
-        ("room,ap1\na,-50\n".encode("utf-16")[:-1], "not valid utf-16"),
+        ("room,ap1\na,-50\n".encode("utf-16")[:-1], "damaged or cut short"),
     ],
 )
 def test_refusals_name_the_cause(refusal, content, words):
@@ -134,51 +134,18 @@ def test_date_and_time_in_two_columns(read):
     ("rooms", "page"),
     [
         ("Küche|Büro 2", "cp1252"),
-        ("Café", "cp1252"),
-        ("salle à manger|entrée", "cp1252"),
-        ("baño|salón", "cp1252"),
-        ("kuchyně|ložnice", "cp1250"),
-        ("Łazienka", "cp1250"),
-        ("fürdő|Háló", "cp1250"),
+        ("Vnitřní sklad", "cp1250"),
         ("Кухня|Зал", "cp1251"),
-        ("Κουζίνα", "cp1253"),
-        ("会议室|厨房", "gbk"),
         ("会議室|キッチン", "cp932"),
-        ("회의실", "cp949"),
-        ("Učebna", "cp1250"),
-        ("Dveře", "cp1250"),
-        ("Sień|Piętro", "cp1250"),
-        ("Bucătărie", "cp1250"),
-        ("Zāle", "cp1257"),
-        ("Çalışma|parça", "cp1254"),  # noqa: RUF001
-        ("101а", "cp1251"),  # noqa: RUF001
         ("Café", "cp850"),
-        ("Küche|Café|Recepción|Büro|Salle à manger", "mac_roman"),
         ("Recepción", "mac_roman"),
     ],
 )
-def test_a_code_page_is_read_rightly_or_asked_for(read, rooms, page):
+def test_a_code_page_is_never_guessed(read, refusal, rooms, page):
     rooms = rooms.split("|")
     content = "".join(["room,ap1\n", *(f"{room},-50\n" for room in rooms)]).encode(page)
     assert read(content, encoding=page).room.tolist() == rooms
-    try:
-        assert read(content).room.tolist() == rooms
-    except SurveyError as error:
-        assert "--encoding" in str(error)
-
-
-@pytest.mark.parametrize(
-    "rooms",
-    [
-        *("Küche", "Salle à manger", "Recepción", "Küche|Salle à manger|Recepción", "Baño", "Área 1"),
-        *("Bibliothèque|Fenêtre", "Recepção", "Università|Caffè", "Køkken", "Förråd", "Hôpital|Salle n°3"),
-    ],
-)
-def test_western_names_need_no_option(read, rooms):
-    rooms = rooms.split("|")
-    survey = read("".join(["room,ap1\n", *(f"{room},-50\n" for room in rooms)]).encode("cp1252"))
-    assert survey.room.tolist() == rooms
-    assert "cp1252" in survey.notes[0]
+    assert "line 2" in refusal(content) and "--encoding cp1252" in refusal(content)
 
 
 def test_json_in_a_code_page_names_the_option(read, refusal):
@@ -254,6 +221,8 @@ def test_the_command_line_options():
         given.append(reading)
 
     CliRunner().invoke(command, [])
-    CliRunner().invoke(command, ["--missing", "0", "--ignore", "a", "--ignore", "b", "--encoding", "cp1250"])
-    assert given == [ReadOptions(), ReadOptions(missing="0", ignore=("a", "b"), encoding="cp1250")]
+    CliRunner().invoke(command, "--missing 0 --missing NA --ignore a --encoding cp1250 --column Room=a=b")
+    chosen = ReadOptions(missing=("0", "NA"), ignore=("a",), encoding="cp1250", columns={"room": "a=b"})
+    assert given == [ReadOptions(), chosen]
+    assert "the roles are" in CliRunner().invoke(command, "--column place=a").output
     assert CliRunner().invoke(command, ["--encoding", "klingon"]).exit_code == 2

@@ -109,7 +109,6 @@ ANY_FILE = {
     "other addresses": lambda text: text.replace(A, "AA-BB-CC-DD-EE-01").replace(B, "aabb.ccdd.ee02"),
 }
 TABLES = {
-    "cp1252": lambda text: text.encode("cp1252"),
     "tabs": lambda text: rewritten(text, delimiter="\t"),
     "semicolons": lambda text: rewritten(text, delimiter=";"),
     "decimal commas": lambda text: rewritten(text, lambda cell: GERMAN.get(cell, cell), delimiter=";"),

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from edgeloc_train.readers import ReadOptions
+from edgeloc_train.readers.columns import ROLES
 
 
 def _check_encoding(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -18,7 +19,36 @@ def _check_encoding(context: click.Context, option: click.Parameter, name: str |
     return name
 
 
+def _parse_columns(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for text in given:
+        role, _, name = (part.strip() for part in text.partition("="))
+        if role.lower() not in ROLES or not name:
+            raise click.BadParameter(f"{text!r} is not ROLE=NAME; the roles are {', '.join(ROLES)}")
+        if columns.setdefault(role.lower(), name) != name:
+            raise click.BadParameter(f"{role} is given twice; keep one")
+    return columns
+
+
 _OPTIONS = (
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="ROLE=NAME",
+        callback=_parse_columns,
+        help="The column, or JSON key, that holds a role such as room, x, time or scan. Repeatable.",
+    ),
+    click.option(
+        "--no-header", is_flag=True, help="The table has no header. Its columns are called 1, 2, 3, ..."
+    ),
+    click.option("--room-from-name", is_flag=True, help="Each file is one room, named as the file."),
+    click.option(
+        "--levels",
+        type=click.Choice(["dbm", "percent"]),
+        default="dbm",
+        help="percent: levels are a quality, and dBm = percent / 2 - 100.",
+    ),
     click.option(
         "--signal",
         type=click.Choice(["rssi", "csi"]),
@@ -26,7 +56,12 @@ _OPTIONS = (
         show_default=True,
         help="rssi: levels in dBm. csi: plain numbers, such as CSI amplitudes.",
     ),
-    click.option("--missing", metavar="VALUE", help='Another marker for "not heard", such as 0 or NaN.'),
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="VALUE",
+        help='Another marker for "not heard", such as 0 or NaN. Repeatable.',
+    ),
     click.option(
         "--encoding", metavar="NAME", callback=_check_encoding, help="The files' encoding, such as cp1252."
     ),
@@ -41,7 +76,9 @@ _OPTIONS = (
         help="How a table means the date 01/02/2026, or the time 46082.5.",
     ),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="A table's decimal mark."),
-    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave out a table's column. Repeatable."),
+    click.option(
+        "--ignore", multiple=True, metavar="COLUMN", help="Leave out a column, or a JSON key. Repeatable."
+    ),
 )
 
 

@@ -1,26 +1,24 @@
 """Gathers one file's scans in flat arrays, within the limits."""
 
-import math
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable
-from itertools import islice
-from typing import NamedTuple
+from itertools import compress, count, islice, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from edgeloc.arrays import Floats, Ints
 from edgeloc.fix import Label
-from edgeloc.scan import MAX_READINGS
+from edgeloc.scan import MAX_READINGS, Scan
 from edgeloc.words import counted
 from edgeloc_train.readers.options import ReadOptions
 from edgeloc_train.readers.source import Source
 from edgeloc_train.survey import MAX_SCANS, Survey
 
-TOO_MANY_READINGS = f"the scan has over {MAX_READINGS:,} readings, which is the limit"
 _TOO_MANY_SCANS = f"the survey has over {MAX_SCANS:,} scans, which is the limit; thin it, or split it by site"
 _CHECK_EVERY = 2**20
-_LABELS_PER_SCAN = 6
+_STRONGEST_FILLER = -99
 
 
 class Details(NamedTuple):
@@ -37,135 +35,85 @@ class Details(NamedTuple):
     visit: Label | None = None
 
 
-class _Numbering(dict[str, int]):
-    def __missing__(self, name: str) -> int:
-        self[name] = len(self)
-        return self[name]
-
-
 class Collector:
-    """Readings take 12 bytes each, whatever the number of access points."""
+    """Readings take 12 bytes each. ``room_for`` is the limit on scans, less those of the earlier files."""
 
     def __init__(self, source: Source, options: ReadOptions, room_for: int = MAX_SCANS) -> None:
-        self._source, self._options = source, options
-        self.room_for = room_for
-        """How many more scans the limit allows, after the earlier files."""
-        self.notes: list[str] = []
-        self.geographic = False
-        """The file calls its coordinates longitude and latitude."""
-        self.column_of = _Numbering()
-        """Gives each normalised id a number."""
+        self.source, self.options, self.room_for = source, options, room_for
+        self.named: set[str] = set()  # The roles of ``options.columns`` that the file has.
+        self.geographic = False  # The file calls its coordinates longitude and latitude.
+        self.is_wide = False  # The file has a cell for every access point in every scan.
+        self.details: list[Details] = []
+        self.column_of: dict[str, int] = defaultdict(count().__next__)
         self.rows, self.columns, self.levels = array("i"), array("i"), array("f")
-        """The scan, access point and level of each reading, in any order."""
-        self._labels: list[Label | None] = []
-        self._numbers = array("d")
-        self._shared: dict[Label | None, Label | None] = {}
-        """Keeps one object for each distinct label, which saves memory when many scans have it."""
         self._checked = 0
-
-    def __len__(self) -> int:
-        return len(self._numbers) // 3
 
     def check_count(self, scans: Iterable[object]) -> None:
         """Count the file's scans before any is parsed, so that a refusal is quick and takes no memory."""
         for _ in islice(scans, self.room_for, None):
-            raise self._source.error(_TOO_MANY_SCANS)
+            raise self.source.error(_TOO_MANY_SCANS)
 
     def add_scan(self, details: Details) -> int:
         """Returns the scan's row."""
         if len(self.levels) > self._checked + _CHECK_EVERY:
-            self.refuse_filler()
-        row = len(self)
-        if row >= self.room_for:
-            raise self._source.error(_TOO_MANY_SCANS)
-        self.set_details(row, details)
-        return row
+            self._refuse_filler()
+        if len(self.details) >= self.room_for:
+            raise self.source.error(_TOO_MANY_SCANS)
+        self.details.append(details)
+        return len(self.details) - 1
 
-    def set_details(self, row: int, details: Details) -> None:
-        building, floor, room, x, y, time, device, walk, visit = details
-        labels = (building, floor, room, device, walk, visit)
-        start = _LABELS_PER_SCAN * row
-        self._labels[start : start + _LABELS_PER_SCAN] = map(self._shared.setdefault, labels, labels)
-        self._numbers[3 * row : 3 * row + 3] = array(
-            "d", [math.nan if n is None else n for n in (x, y, time)]
-        )
-
-    def details(self, row: int) -> Details:
-        start = _LABELS_PER_SCAN * row
-        building, floor, room, device, walk, visit = self._labels[start : start + _LABELS_PER_SCAN]
-        x, y, time = (None if math.isnan(n) else n for n in self._numbers[3 * row : 3 * row + 3])
-        return Details(building, floor, room, x, y, time, device, walk, visit)  # type: ignore[arg-type]
-
-    def add_readings(self, rows: Ints, columns: Ints, levels: Floats) -> None:
-        self.rows.frombytes(rows.astype(np.intc).tobytes())
-        self.columns.frombytes(columns.astype(np.intc).tobytes())
-        self.levels.frombytes(levels.astype(np.float32).tobytes())
+    def add_readings(self, row: int, scan: Scan) -> None:
+        """Ids are kept as written, since only the whole file shows whether two of them share an address."""
+        written = map(scan.spellings.get, scan.readings, scan.readings) if scan.spellings else scan.readings
+        self.rows.extend(repeat(row, len(scan.readings)))
+        self.columns.extend(map(self.column_of.__getitem__, written))
+        self.levels.extend(scan.readings.values())
 
     def survey(self) -> Survey:
-        if not len(self):
-            raise self._source.error("it holds no scans; collect some with `edgeloc survey`")
-        self.refuse_filler()
-        names, readings = self._readings()
-        labels = np.array(self._labels, object).reshape(-1, _LABELS_PER_SCAN)
-        building, floor, room, device, walk, visit = labels.T
-        numbers = np.array(self._numbers).reshape(-1, 3)
-        return Survey(
-            access_points=names,
-            readings=readings,
-            building=building,
-            floor=floor,
-            room=room,
-            position=numbers[:, :2],
-            time=numbers[:, 2],
-            device=device,
-            walk=walk,
-            visit=visit,
-            source=np.zeros(len(self), np.int64),
-            signal=self._options.signal,
-            notes=tuple(f"{self._source.name}: {note}" for note in self.notes),
-        )
+        """This empties the collector, to free its memory."""
+        if not self.details:
+            raise self.source.error("it holds no scans; collect some with `edgeloc survey`")
+        self._refuse_filler()
+        fields: dict[str, Any] = dict(zip(Details._fields, np.array(self.details, object).T, strict=True))
+        self.details.clear()
+        x, y, time = (fields.pop(name).astype(float) for name in ("x", "y", "time"))
+        fields = {name: labels.copy() for name, labels in fields.items()}
+        fields |= {"position": np.column_stack([x, y]), "time": time, "source": np.zeros(len(x), np.int64)}
+        names, readings = self._readings(len(x))
+        notes = tuple(f"{self.source.name}: {note}" for note in self.source.notes)
+        return Survey(names, readings, signal=self.options.signal, notes=notes, **fields)
 
-    def _readings(self) -> tuple[tuple[str, ...], sparse.csr_array]:
-        """Ids that no scan heard are left out, since only a wide table can name them."""
+    def _readings(self, scans: int) -> tuple[tuple[str, ...], sparse.csr_array]:
         rows, columns, levels = (np.asarray(part) for part in (self.rows, self.columns, self.levels))
-        heard = np.zeros(len(self.column_of), bool)
-        heard[columns] = True
+        del self.rows, self.columns, self.levels
+        if (sizes := np.bincount(rows, minlength=1)).max() > MAX_READINGS:
+            raise self.source.error(f"scan {sizes.argmax() + 1:,} has over {MAX_READINGS:,} readings")
+        heard = np.bincount(columns, minlength=len(self.column_of)) > 0
         if not heard.all():
-            self.notes.append(f"Left out {counted(int((~heard).sum()), 'access point')} that no scan heard.")
-        names = sorted(name for name, column in self.column_of.items() if heard[column])
-        rank = np.zeros(len(heard), np.intc)
-        rank[[self.column_of[name] for name in names]] = np.arange(len(names))
-        columns, shape = rank[columns], (len(self), len(names))
-        readings = sparse.csr_array((levels, (rows, columns)), shape=shape)
-        if readings.nnz < len(levels):
-            # SciPy has added the levels of repeated ids.
-            repeats = counted(len(levels) - readings.nnz, "reading")
-            self.notes.append(
-                f"Left out {repeats} of an id that the same scan also has at a level as strong."
-            )
+            self.source.note(f"Left out {counted(int((~heard).sum()), 'access point')} that no scan heard.")
+        rank = {name: column for column, name in enumerate(sorted(compress(self.column_of, heard)))}
+        columns[:] = np.array([rank.get(name, 0) for name in self.column_of], np.intc)[columns]
+        readings = sparse.csr_array((levels, (rows, columns)), shape=(scans, len(rank)))
+        if repeats := len(levels) - readings.nnz:  # SciPy has added up the levels of each repeated id.
+            self.source.note(f"Left out {counted(repeats, 'weaker reading')} of an id that a scan repeats.")
             order = np.argsort(-levels)
-            cells = rows[order].astype(np.int64) * len(names) + columns[order]
-            kept = order[np.unique(cells, return_index=True)[1]]
-            readings = sparse.csr_array((levels[kept], (rows[kept], columns[kept])), shape=shape)
-        return tuple(names), readings
+            cells = rows[order].astype(np.int64) * len(rank) + columns[order]
+            readings.data = levels[order[np.unique(cells, return_index=True)[1]]]
+        return tuple(rank), readings
 
-    def refuse_filler(self) -> None:
+    def _refuse_filler(self) -> None:
         """Refuse a level that seems to be a filler for "not heard", since it would be read as a signal."""
-        recent = np.array(self.levels[-2 * _CHECK_EVERY :])
-        self._checked = len(self.levels)
-        if self._options.signal != "rssi" or not len(recent):
-            return
-        # A receiver that reports 0 dBm does so rarely, and reports the levels just below it too.
-        zeros, weakest = int((recent == 0).sum()), recent.min()
-        faint = int((recent == weakest).sum()) if weakest <= -99 else 0
-        apart = not ((recent < 0) & (recent > -15)).any()
-        if zeros > len(recent) / 2 or (zeros > 2 and (apart or zeros > len(recent) / 20)):
-            level, count = 0.0, zeros
-        elif faint > max(20, len(recent) / 2):
-            level, count = float(weakest), faint
-        else:
-            return
-        raise self._source.error(
-            f"{count:,} of {len(recent):,} levels are {level:g}, which cannot be real signal; "
-            f'if {level:g} means "not heard", add --missing {level:g}'
-        )
+        recent, self._checked = np.array(self.levels[-2 * _CHECK_EVERY :]).round(), len(self.levels)
+        levels, counts = np.unique(recent if self.options.signal == "rssi" else [], return_counts=True)
+        # A filler gives every scan every id. Without that, a pile of weak levels is a scanner's real floor.
+        is_filled = self.is_wide or len(self.levels) >= 0.9 * len(self.details) * len(self.column_of)
+        for level, times in zip(levels.tolist(), counts.tolist(), strict=True):
+            # A real level has others close to it that are about as common. A receiver rarely reports 0 dBm.
+            near = counts[(levels != level) & (abs(levels - level) < (4 if level else 15))].max(initial=0)
+            share = times / len(recent)
+            is_zero = level == 0 and (share > 0.5 or (times > 2 and (share > 0.05 or not near)))
+            is_pile = times > 20 and share > 0.5
+            is_pile |= is_filled and times > max(9, 3 * near) and share > 0.02
+            if is_zero or (is_pile and level <= _STRONGEST_FILLER):
+                cause = f"{times:,} of {len(recent):,} levels are {level + 0:g}, which cannot be real signal"
+                raise self.source.error(f'{cause}; if it means "not heard", add --missing {level + 0:g}')

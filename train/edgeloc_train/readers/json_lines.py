@@ -1,58 +1,65 @@
 """A survey with a JSON record for each scan."""
 
+import json
 import re
-from dataclasses import replace
-from itertools import islice, repeat
+import sys
+from itertools import islice
 from typing import Any
 
-from edgeloc.errors import ScanError, SurveyError
-from edgeloc.formats.documents import read_documents
-from edgeloc.formats.records import Record, TornLine, parse_record
-from edgeloc.scan import clean_readings
+from edgeloc.errors import ScanError
+from edgeloc.formats.documents import TornLine, read_documents
+from edgeloc.formats.records import parse_record
 from edgeloc_train.readers.collector import Collector, Details
-from edgeloc_train.readers.options import ReadOptions
 from edgeloc_train.readers.source import Source
-
-_OPENS_JSON = re.compile(r"\{|\[\s*(\{|\]|$)")
-_MOST_TORN_NOTES = 10
 
 
 def is_json(source: Source) -> bool:
     starts = (line.strip() for line in islice(source.lines(), 1000))
     first = next((text for text in starts if text and not text.startswith(("#", "//", "```"))), "")
-    return bool(_OPENS_JSON.match(first))
+    return bool(re.match(r"\{|\[\s*([\[{\]]|$)", first))
 
 
-def read_json(source: Source, options: ReadOptions, scans: Collector) -> None:
-    scans.check_count(line for line in source.lines() if line.startswith("{"))
-    torn = 0
-    with source.binary() as stream:
-        for document in read_documents(stream, source.encoding):
+def read_json(scans: Collector) -> None:
+    # This first pass also enforces the limit on how far gzip may unpack the file.
+    scans.check_count(line for line in scans.source.lines() if line.startswith("{"))
+    with scans.source.path.open("rb") as file:
+        for document in read_documents(file, scans.source.encoding):
             try:
-                record = _record(document.unwrap(), options)
+                add_record(document.unwrap(), scans)
             except TornLine as error:
-                torn += 1
-                if torn <= _MOST_TORN_NOTES:
-                    scans.notes.append(f"On line {document.line}, {error}.")
-                continue
+                scans.source.note(f"On line {document.line}, {error}.")
             except ScanError as error:
-                hint = ", or name its encoding with --encoding" if str(error).endswith("as UTF-8") else ""
-                raise SurveyError(f"{document.blame(source.name, error)}{hint}") from error
-            scan, place = record.scan, record.place
-            labels = (place.building, place.floor, place.room, place.x, place.y)
-            details = Details(*labels, scan.time, scan.device, record.walk, record.visit)
-            scans.geographic |= place.degrees
-            scans.rows.extend(repeat(scans.add_scan(details), len(scan.readings)))
-            scans.columns.extend(map(scans.column_of.__getitem__, scan.readings))
-            scans.levels.extend(scan.readings.values())
-    if torn > _MOST_TORN_NOTES:
-        scans.notes.append(f"Skipped {torn - _MOST_TORN_NOTES:,} more such lines.")
+                raise scans.source.error(error, document.line) from error
 
 
-def _record(value: Any, options: ReadOptions) -> Record:
-    if options.missing_level is None:
-        return parse_record(value, options.signal)
-    # The marker may lie outside the range of dBm, so that is checked once the marker is gone.
-    record = parse_record(value, "csi")
-    heard = {name: level for name, level in record.scan.readings.items() if level != options.missing_level}
-    return replace(record, scan=replace(record.scan, readings=clean_readings(heard, options.signal)))
+def add_record(value: Any, scans: Collector) -> None:
+    """Check one record and add its scan. Raises ScanError."""
+    options = scans.options
+    if isinstance(value, dict) and (options.columns or options.ignore):
+        value = _with_roles(value, scans)
+    convert = options.convert if options.markers or options.levels == "percent" else None
+    record = parse_record(value, options.signal, convert)
+    scan, at = record.scan, record.place
+    labels = (at.building, at.floor, at.room, at.x, at.y)
+    fields: Any = (*labels, scan.time, scan.device, record.walk, record.visit)
+    # Many scans share each label, and one copy of it saves memory.
+    details = Details._make([sys.intern(field) if type(field) is str else field for field in fields])
+    scans.geographic |= at.degrees
+    scans.add_readings(scans.add_scan(details), scan)
+
+
+def _with_roles(record: dict[str, Any], scans: Collector) -> Any:
+    """The record with the keys that the user named under our own names, and without the ignored ones."""
+    columns = scans.options.columns
+    renamed = {key: record[key] for key in record if key not in (*columns.values(), *scans.options.ignore)}
+    for role, path in columns.items():
+        value: Any = record
+        for key in [path] if path in record else path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            renamed[role] = value
+            scans.named.add(role)
+    # The keys of an entry's address and level are renamed wherever the entries stand.
+    roles = {columns[role].rpartition(".")[2]: role for role in ("bssid", "rssi") if role in columns}
+    scans.named.update(roles.values())
+    return json.loads(json.dumps(renamed), object_hook=lambda o: {roles.get(key, key): o[key] for key in o})

@@ -1,91 +1,84 @@
-"""A table with a row for each reading."""
+"""Tells which rows of a long table, with a row for each reading, make one scan."""
 
-from array import array
 from collections.abc import Iterator
 from itertools import groupby, islice
 
 import numpy as np
 
-from edgeloc.errors import EdgelocError, SurveyError
-from edgeloc.scan import MAX_READINGS, normalise_id
-from edgeloc_train.readers.cells import Cells, Memo
-from edgeloc_train.readers.collector import TOO_MANY_READINGS, Collector, Details
-from edgeloc_train.readers.columns import GROUPS, Columns
-from edgeloc_train.readers.numbers import tidy
-from edgeloc_train.readers.table import Table
-from edgeloc_train.readers.wording import listed, quoted
+from edgeloc.words import listed, quoted
+from edgeloc_train.readers.cells import Cells, picker
+from edgeloc_train.readers.collector import Collector, Details
+from edgeloc_train.readers.columns import GROUPS
+from edgeloc_train.readers.values import tidy
 
 _LONGEST_SCAN_SECONDS = 60
+_PAUSE_BETWEEN_SCANS = 1.5
+_LEAST_ROWS_PER_SCAN, _LEAST_DISTINCT_IDS = 1.5, 0.8
+_WAY_OUT = "give the rows of each scan a value of their own in `scan`, or add --column scan=NAME"
 
 
-def read_long(table: Table, columns: Columns, cells: Cells, scans: Collector) -> None:
-    """A scan's rows need not be adjacent. Scans come in the order of their first rows."""
-    scan_at, id_at, level_at = (columns.roles[role] for role in ("scan", "bssid", "rssi"))
+def rows_by_scan(cells: Cells, id_at: int, scans: Collector) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row with its scan and its line. A scan's rows need not be adjacent."""
+    table, is_named = cells.table, "scan" in cells.roles
+    labels_at = [column for role, column in cells.roles.items() if role in Details._fields and role != "time"]
+    key_at = [cells.roles["scan"]] if is_named else _find_key(cells, id_at, labels_at)
     if next(islice(table.lines(), scans.room_for, None), None):
-        scans.check_count(_distinct_scans(table, scan_at))
-    if ignored := [table.header[column] for column in columns.spare if column not in columns.groups.values()]:
-        scans.notes.append(f"Ignored columns: {listed(ignored)}.")
-    column_of = Memo(lambda cell: scans.column_of[normalise_id(cells.names.decode(cell))])
-    row_of: dict[str, int] = {}
-    sizes = array("i")
-    pick, levels = cells.pick_details, cells.levels
-    last_name, last_texts, scan = None, None, 0
+        runs = (hash(name) for name, _ in groupby(table.cells(key_at[-1:])))
+        scans.check_count(np.unique(np.fromiter(islice(runs, 2 * scans.room_for + 1), np.int64)))
+    pick, scan_of, heard = picker(key_at + labels_at + cells.when), dict[str, int](), set[str]()
+    texts, scan, in_order, labels, details = None, -1, True, "", Details()
     for line, row in table.rows():
-        name, texts = row[scan_at], pick(row)
-        if name != last_name or texts != last_texts:
-            last_name, last_texts, name = name, texts, tidy(name)
-            details = cells.details(row, line)
-            if not name:
-                raise cells.error("the cell is empty; give every row the name of its scan", line, scan_at)
-            scan = row_of.setdefault(name, len(row_of))
-            if scan == len(sizes):
-                scans.add_scan(details)
-                sizes.append(0)
+        if texts != (texts := pick(row)) or row[id_at] in heard:
+            above, details = details, cells.details(row, line)
+            if is_named and not tidy(texts[0]):
+                raise cells.error(f"the cell is empty; {_WAY_OUT}", line, key_at[0])
+            # The labels help to tell unnamed scans apart, and may stand on the first of a scan's rows alone.
+            labels = labels if is_named else "\0".join(row[n] for n in labels_at).strip("\0") or labels
+            name = "\0".join(map(tidy, texts[: len(key_at)])) + labels
+            pause = abs((details.time or 0) - (above.time or 0))
+            if not key_at and (row[id_at] in heard or pause > _PAUSE_BETWEEN_SCANS or name not in scan_of):
+                scan_of, heard = {}, set()
+            previous, scan = scan, scan_of.get(name, -1)
+            conflict = scan >= 0 and _conflict(scans.details[scan], details)
+            # Where scans follow one another, a name that returns with other labels is a counter's restart.
+            if conflict and is_named and (scan == previous or not in_order):
+                raise table.source.error(f"scan {quoted(name)} has {conflict} above; {_WAY_OUT}", line)
+            if scan < 0 or conflict:
+                scan = scan_of[name] = scans.add_scan(details)
             else:
-                try:
-                    scans.set_details(scan, _combined(scans.details(scan), details))
-                except SurveyError as error:
-                    raise table.source.error(f"scan {quoted(name)} {error}", line) from error
-        column = level_at
-        try:
-            if not row[id_at] and not row[level_at]:
-                continue
-            level = levels[row[level_at]]
-            if level != level:
-                continue
-            column = id_at
-            scans.columns.append(column_of[row[id_at]])
-        except EdgelocError as error:
-            raise cells.error(error, line, column) from error
-        scans.rows.append(scan)
-        scans.levels.append(level)
-        sizes[scan] += 1
-        if sizes[scan] > MAX_READINGS:
-            scans.refuse_filler()
-            raise table.source.error(f"{TOO_MANY_READINGS}; give each scan a name of its own", line)
+                in_order &= scan == previous
+                pairs = zip(scans.details[scan], details, strict=True)
+                scans.details[scan] = Details._make(new if old is None else old for old, new in pairs)
+        if not key_at:
+            heard.add(row[id_at])
+        yield scan, line, row
+    is_shredded = len(scans.column_of) > 2 and len(scans.levels) < _LEAST_ROWS_PER_SCAN * len(scans.details)
+    if is_shredded and not is_named:
+        raise table.source.error(f"cannot tell which rows make one scan; {_WAY_OUT}")
 
 
-def _combined(first: Details, later: Details) -> Details:
-    """A label may stand on one of a scan's rows or on all. Each reading may have its own time.
+def _find_key(cells: Cells, id_at: int, labels_at: list[int]) -> list[int]:
+    """The columns of the time or of a counter that tell the scans apart, or none if no time does."""
+    table, ids = cells.table, [row[id_at] for row in cells.table.sample]
+    for columns in filter(None, [cells.when, *([column] for column in cells.spare)]):
+        keys = [tuple(row[column] for column in labels_at + columns) for row in table.sample]
+        scans, places = len(set(keys)), len({key[: len(labels_at)] for key in keys})
+        are_scans = len(set(zip(keys, ids, strict=True))) >= _LEAST_DISTINCT_IDS * len(keys)
+        are_scans &= len(keys) >= _LEAST_ROWS_PER_SCAN * scans or len(set(ids)) <= 2
+        # A counter moves on within a place and never returns there, unlike a channel or an SSID.
+        if are_scans and (columns is cells.when or places < scans == len(list(groupby(keys)))):
+            table.source.note(f"Told the scans apart by {listed([table.header[n] for n in columns])}.")
+            return columns
+    if not cells.when:
+        raise table.source.error(f"a row for each reading needs a column `scan` or a time; {_WAY_OUT}")
+    table.source.note("The times do not tell the scans apart, so each ends at a pause or a repeated id.")
+    return []
 
-    Where the rows disagree about the walk or the visit, the first row counts.
-    """
+
+def _conflict(first: Details, later: Details) -> str | None:
+    """A label may stand on one of a scan's rows or on all. Each reading may have its own time."""
     for role, old, new in zip(Details._fields, first, later, strict=True):
-        if old is None or new is None or old == new or role in GROUPS:
-            continue
-        if role != "time" or abs(float(new) - float(old)) > _LONGEST_SCAN_SECONDS:
-            raise SurveyError(
-                f"has {role} {new!r:.40} here but {old!r:.40} on an earlier row; "
-                "give each scan a name of its own"
-            )
-    return Details._make(new if old is None else old for old, new in zip(first, later, strict=True))
-
-
-def _distinct_scans(table: Table, column: int) -> Iterator[None]:
-    """Yield once for each distinct scan id. Only hashes are kept, so each scan takes eight bytes."""
-    runs = (hash(name.strip()) for name, _ in groupby(table.cells([column])))
-    seen = np.zeros(0, np.int64)
-    while len(batch := np.fromiter(islice(runs, 2**20), np.int64)):
-        before, seen = len(seen), np.sort(np.concatenate([seen, batch]))
-        seen = seen[np.append(True, seen[1:] != seen[:-1])]
-        yield from [None] * (len(seen) - before)
+        differs = old is not None and new is not None and old != new and role not in GROUPS
+        if differs and (role != "time" or abs(float(str(new)) - float(str(old))) > _LONGEST_SCAN_SECONDS):
+            return f"{role} {new!r:.40} here but {old!r:.40}"
+    return None

@@ -15,17 +15,12 @@ def merge(parts: Sequence[Survey]) -> Survey:
     index = {name: column for column, name in enumerate(names)}
     blocks = []
     for part in parts:
-        # Both lists of names are sorted, so each row's indices stay sorted.
         columns = np.array([index[name] for name in part.access_points], np.int32)[part.readings.indices]
-        entries = (part.readings.data, columns, part.readings.indptr)
-        blocks.append(sparse.csr_array(entries, shape=(len(part), len(names))))
+        block = sparse.csr_array((part.readings.data, columns, part.readings.indptr), (len(part), len(names)))
+        blocks.append(block if block.has_sorted_indices else block.sorted_indices())
     fields = ("building", "floor", "room", "position", "time", "device", "walk", "visit")
     joined: dict[str, Any] = {f: np.concatenate([getattr(part, f) for part in parts]) for f in fields}
-    return Survey(
-        access_points=tuple(names),
-        readings=blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr"),
-        source=np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
-        signal=parts[0].signal,
-        notes=tuple(note for part in parts for note in part.notes),
-        **joined,
-    )
+    readings = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+    source = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    notes = tuple(note for part in parts for note in part.notes)
+    return Survey(tuple(names), readings, source=source, signal=parts[0].signal, notes=notes, **joined)

@@ -1,30 +1,42 @@
 """What the user can tell the readers that a file cannot."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+from edgeloc.errors import ScanError
 from edgeloc.scan import Signal
+from edgeloc_train.readers.values import plain_number, tidy
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     signal: Signal = "rssi"
-    missing: float | str | None = None
-    """One more marker for "not heard": a level such as 0, or a table's text such as NaN."""
+    missing: float | str | Sequence[float | str] | None = ()
+    """More markers for "not heard": levels such as 0, or a table's text such as NaN."""
     encoding: str | None = None
-    """The files' text encoding. If None, it is detected from the content."""
     coordinates: Literal["planar", "degrees"] | None = None
     dates: Literal["day-first", "month-first", "spreadsheet", "unix"] | None = None
     decimal: Literal["point", "comma"] | None = None
-    ignore: tuple[str, ...] = ()
-    """Names of a table's columns to leave out."""
+    ignore: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For a role such as ``room``, the column that holds it, or a JSON key such as ``pose.x``."""
+    no_header: bool = False
+    room_from_name: bool = False
+    levels: Literal["dbm", "percent"] = "dbm"
 
-    @property
-    def missing_level(self) -> float | None:
-        """The marker, if it is a number."""
-        try:
-            level = math.nan if self.missing is None else float(self.missing)
-        except ValueError:
+    @cached_property
+    def markers(self) -> frozenset[float | str]:
+        """The markers of ``missing``, as numbers where they are numbers, and else in lower case."""
+        given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
+        texts = [tidy(str(marker)).lower() for marker in given]
+        return frozenset(text if (number := plain_number(text)) is None else number for text in texts)
+
+    def convert(self, value: float) -> float | None:
+        """The level that a number in a file stands for, or None for "not heard"."""
+        if value in self.markers or (self.levels == "percent" and value == 0):
             return None
-        return level if math.isfinite(level) else None
+        if self.levels == "percent" and not 0 < value <= 200:  # Some tools go past 100 for a strong signal.
+            raise ScanError(f"the level {value:g} is no percentage; leave out --levels percent")
+        return value / 2 - 100 if self.levels == "percent" else value

@@ -1,119 +1,105 @@
 """A survey file as lines of text, which may be read more than once."""
 
-import gzip
-import io
-import json
-import math
 import sys
 import tempfile
-import zlib
+import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
 
-from edgeloc.errors import SurveyError
+from edgeloc.errors import ScanError, SurveyError
+from edgeloc.formats.lines import TOO_LARGE, read_lines
 from edgeloc.scan import MAX_SCAN_BYTES
 
-# A limit on how far gzip may expand a file. A real, sparse table such as UJIIndoorLoc's expands 30-fold, and
-# only endless repetition expands 200-fold.
+# A real, sparse table such as UJIIndoorLoc's unpacks 30-fold. Only endless repetition unpacks 200-fold.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 32 * 2**20
 MAX_PIPED_BYTES = 2**30
 
-_GZIP = b"\x1f\x8b"
-_FOREIGN = {
-    b"PK\x03\x04": "a zip or a workbook; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
-    b"\xfd7zXZ": "packed with xz; unpack it first",
-    b"BZh9": "packed with bzip2; unpack it first",
-    b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it first",
-    b"PAR1": "a Parquet file; save it as CSV",
-    b"SQLite format 3": "a database; export its table as CSV",
-}
+_MOST_NOTES = 20
+_EXPANDS = f"it unpacks to over {MAX_EXPANSION} times its size, the limit; if it is a survey, unpack it first"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_FOREIGN = {b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"(\xb5/": "zstd", b"PAR1": "Parquet", b"SQLite ": "SQLite"}
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
-    """The file's name, as messages show it."""
-    path: Path
-    packed: bool
-    encoding: str
+    path: Path = Path()
+    encoding: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if len(self.notes) < _MOST_NOTES and text not in self.notes:
+            self.notes.append(text)
 
     def error(self, cause: object, line: int | None = None) -> SurveyError:
-        return SurveyError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
+        """The parsers of scans know no options, so the one that mends their error is added here."""
+        message = f"{self.name}{'' if line is None else f', line {line}'}: {cause}"
+        if message.endswith("as UTF-8"):
+            message += ", or name its encoding with --encoding, most likely --encoding cp1252"
+        elif message.endswith(("not a percentage", "another adapter")):
+            message += ". For a quality, add --levels percent, and for a marker of no signal --missing"
+        return SurveyError(message)
 
     def lines(self) -> Iterator[str]:
-        """Bytes that are not in the encoding become lone surrogates: they matter only inside a label."""
-        with self.binary() as binary, io.TextIOWrapper(binary, self.encoding, "surrogateescape") as text:
-            number = unpacked = 0
-            allowed = FREE_EXPANSION_BYTES if self.packed else math.inf
-            while line := text.readline(MAX_SCAN_BYTES + 2):
-                number += 1
-                if len(line) > MAX_SCAN_BYTES + 1:
-                    limit = f"{MAX_SCAN_BYTES >> 20} MiB, the limit for one scan"
-                    raise self.error(f"the line is over {limit}; give each scan a line of its own", number)
-                # Each line counts 16 bytes extra, since an empty line takes about as long to read as a short
-                # one.
-                unpacked += len(line) + 16
-                if unpacked > allowed and unpacked > (allowed := MAX_EXPANSION * binary.fileobj.tell()):
-                    raise self.error(
-                        f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit; "
-                        "if it really is a survey, unpack it with gunzip first"
-                    )
-                # Joined files have a byte order mark at each joint.
-                yield line.removeprefix("\ufeff")
-
-    def head(self, size: int) -> bytes:
-        with self.binary() as binary:
-            return bytes(binary.read(size))
-
-    @contextmanager
-    def binary(self) -> Iterator[Any]:
-        """The bytes, unpacked."""
+        unpacked, allowed = 0, FREE_EXPANSION_BYTES
         try:
             with self.path.open("rb") as file:
-                yield gzip.GzipFile(fileobj=file) if self.packed else file
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise self.error(f"the gzip file is damaged or cut short ({error}); copy it again") from error
-        except UnicodeError as error:
-            raise self.error(f"it is not valid {self.encoding}; name its encoding with --encoding") from error
+                for number, line in enumerate(read_lines(file, self.encoding), 1):
+                    if len(line) > MAX_SCAN_BYTES and not line.endswith("\n"):
+                        raise self.error(TOO_LARGE, number)
+                    # Each line counts 16 bytes extra, since even an empty one takes time to read.
+                    unpacked += len(line) + 16
+                    if unpacked > allowed and unpacked > (allowed := MAX_EXPANSION * file.tell()):
+                        raise self.error(_EXPANDS)
+                    yield line.removeprefix("\ufeff")  # Joined files have a byte order mark at each joint.
+        except ScanError as error:
+            raise self.error(error) from error
 
 
 @contextmanager
-def open_source(path: Path, encoding: str | None) -> Iterator[Source]:
-    """``-`` is standard input. A pipe is copied to a temporary file."""
-    name = "standard input" if str(path) == "-" else str(path)
-    with ExitStack() as stack:
+def open_source(path: Path, encoding: str | None, name: str | None = None) -> Iterator[Source]:
+    """``-`` is standard input. A pipe is copied to a temporary file, and so is a workbook's sheet."""
+    name = name or ("standard input" if str(path) == "-" else str(path))
+    with tempfile.TemporaryDirectory() as folder:
         try:
-            if str(path) == "-":
-                path = _spool(sys.stdin.buffer, stack)
-            elif not path.is_file():
-                path = _spool(stack.enter_context(path.open("rb")), stack, name)
+            path = path if str(path) != "-" and path.is_file() else _spool(path, Path(folder, "piped"))
             with path.open("rb") as file:
-                packed = file.read(2) == _GZIP
+                start = file.read(16)
         except OSError as error:
             raise SurveyError(f"{name}: cannot read the survey: {error.strerror or error}") from error
-        start = Source(name, path, packed, "utf-8").head(16)
-        for magic, kind in _FOREIGN.items():
-            if start.startswith(magic):
-                raise SurveyError(f"{name}: this is {kind}")
+        source = Source(name, path, encoding)
         if not start:
-            raise SurveyError(f"{name}: the file is empty; collect scans with `edgeloc survey`")
-        # A byte order mark overrides the encoding option, which may be meant for another of the files.
-        unicode = json.detect_encoding(start)
-        yield Source(name, path, packed, encoding if encoding and unicode == "utf-8" else unicode)
+            raise source.error("the file is empty; collect scans with `edgeloc survey`")
+        if kind := next((kind for magic, kind in _FOREIGN.items() if start.startswith(magic)), None):
+            raise source.error(f"{kind} files are not read; unpack it, or export its table as CSV")
+        yield _longest_sheet(source, Path(folder, "sheet")) if start.startswith(_WORKBOOKS) else source
 
 
-def _spool(stream: IO[bytes], stack: ExitStack, name: str = "standard input") -> Path:
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "survey")
-    with copy.open("wb") as file:
+def _spool(pipe: Path, copy: Path) -> Path:
+    opened = nullcontext(sys.stdin.buffer) if str(pipe) == "-" else pipe.open("rb")
+    with opened as stream, copy.open("wb") as file:
         while block := stream.read(2**20):
             if file.tell() >= MAX_PIPED_BYTES:
-                raise SurveyError(
-                    f"{name}: over {MAX_PIPED_BYTES >> 30} GiB, the limit for a pipe; save it as a file"
-                )
+                raise OSError(f"a pipe may hold {MAX_PIPED_BYTES >> 30} GiB; save it as a file")
             file.write(block)
     return copy
+
+
+def _longest_sheet(book: Source, copy: Path) -> Source:
+    import pandas as pd  # It is slow to import, and most files are no workbooks.
+    from python_calamine import CalamineError
+
+    try:
+        members = zipfile.ZipFile(book.path).infolist() if zipfile.is_zipfile(book.path) else []
+        unpacked = sum(member.file_size for member in members)
+        if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * book.path.stat().st_size):
+            raise book.error(_EXPANDS)
+        sheets = pd.read_excel(book.path, None, header=None, dtype=object, na_filter=False, engine="calamine")
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise book.error(f"it is no workbook ({error}); unpack a zip, or save the sheet as CSV") from error
+    name = max(sheets, key=lambda name: len(sheets[name]))
+    sheets[name].to_csv(copy, header=False, index=False)
+    return Source(book.name, copy, notes=[f"Read only the longest sheet, {name!r}."] * (len(sheets) > 1))

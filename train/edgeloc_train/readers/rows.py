@@ -1,0 +1,129 @@
+"""Finds a table's separator and header, and gives its rows."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice, pairwise
+
+from edgeloc.formats.entries import key_of
+from edgeloc.scan import MAX_SCAN_BYTES
+from edgeloc.words import counted
+from edgeloc_train.readers.columns import header_score
+from edgeloc_train.readers.options import ReadOptions
+from edgeloc_train.readers.source import Source
+from edgeloc_train.readers.values import tidy
+
+FORMS = (
+    "give JSON Lines, a table with a column for each access point (`room,ap1,ap2`), "
+    "or one with a row for each reading (`scan,room,bssid,rssi`)"
+)
+_SEPARATORS = "\t;|, "
+_HEADER_WITHIN = 50
+_LEVEL = re.compile(r"(?:^|[\t;|, ])-\d\d[\d.]*+(?:[\t;|,]|$)")
+_SAMPLE_CELLS = 50_000
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_SCAN_BYTES + 2))
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    separator: str
+    header: list[str]
+    header_line: int
+
+    def lines(self) -> Iterator[str]:
+        """The lines below the header that hold anything."""
+        blank = f"{_SEPARATORS}\n"
+        return (line for line in islice(self.source.lines(), self.header_line, None) if line.strip(blank))
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row of data, as wide as the header, with its line."""
+        for (line, row), (more, _) in pairwise(chain(self._all_rows(), [(0, [])])):
+            if more or key_of(next(cell for cell in row if cell.strip())) not in _SUMMARIES:
+                yield line, row
+            else:
+                self.source.note(f"Passed over the totals on line {line}.")
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """The first rows."""
+        return [row for _, row in islice(self.rows(), 1 + _SAMPLE_CELLS // len(self.header))]
+
+    def cells(self, columns: list[int]) -> Iterator[str]:
+        """The tidy cells of some columns, for a look ahead where one cell alone is ambiguous."""
+        return filter(None, (tidy(row[column]) for _, row in self.rows() for column in columns))
+
+    def _all_rows(self) -> Iterator[tuple[int, list[str]]]:
+        width, last = len(self.header), self.header_line
+        lines = islice(self.source.lines(), last, None)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        try:
+            for row in reader:
+                line, last = last + 1, self.header_line + reader.line_num
+                # A stray quote swallows the following rows into one cell.
+                if last > line and any("\n" in c and c.count(self.separator) >= width - 1 for c in row):
+                    raise self.source.error('a quote (") is not closed; close or remove it', line)
+                if not row or (not row[0].strip() and not "".join(row).strip()):
+                    continue
+                if len(row) != width:
+                    if row[0].startswith(("#", "```")):
+                        continue
+                    if len(row) < width or "".join(row[width:]).strip():
+                        raise self.source.error(self._misfit(len(row)), line)
+                    del row[width:]
+                if row[0].strip() == self.header[0] and [cell.strip() for cell in row] == self.header:
+                    self.source.note("Passed over a repeat of the header.")
+                else:
+                    yield line, row
+        except csv.Error as error:
+            raise self.source.error(f"{error}; look for a quote that is not closed", last + 1) from error
+
+    def _misfit(self, count: int) -> str:
+        cause = f"it is cut short, or this is no table, such as a log of several sensors; {FORMS}"
+        cause = cause if count < len(self.header) else f"a value that holds {self.separator!r} needs quotes"
+        return f"the row has {counted(count, 'cell')}, but the table has {len(self.header)} columns; {cause}"
+
+
+def find_table(source: Source, options: ReadOptions) -> Table:
+    """The header is the early line that names most known columns, under any usual separator.
+
+    csv.Sniffer is of no use here: titles, decimal commas and the colons of addresses all mislead it.
+    """
+    lines = [line[: MAX_SCAN_BYTES // 4] for line in islice(source.lines(), _HEADER_WITHIN)]
+    data = [(n, line) for n, line in enumerate(lines) if line.strip() and not line.startswith("#")]
+    if options.no_header and data:
+        separator = _separator(data[0][1])
+        width = max(len(_split(line, separator)) for _, line in data)
+        return Table(source, separator, [str(column + 1) for column in range(width)], data[0][0])
+    best, found = (False, 0, 1), None
+    for number, line in enumerate(lines, 1):
+        for separator in _SEPARATORS:
+            # A row of data holds levels. Any title has spaces, so they are the last separator to believe.
+            if separator in line and not _LEVEL.search(line) and len(cells := _split(line, separator)) > 1:
+                known = header_score(cells, options)
+                if known and (score := (separator != " ", known, len(cells))) > best:
+                    best, found = score, (separator, cells, number)
+    if found is None:
+        raise source.error(f"found no header that names a label; {FORMS}. If it has none, add --no-header")
+    separator, header, number = found
+    if number > 1:
+        source.note(f"Passed over what stands above the header on line {number}.")
+    # A header that was typed as a comment may have another separator than the rows.
+    below = next((line for n, line in data if n >= number), "")
+    if separator not in below and len(_split(below, other := _separator(below))) == len(header):
+        separator = other
+    return Table(source, separator, header, number)
+
+
+def _separator(line: str) -> str:
+    return next((separator for separator in _SEPARATORS if len(_split(line, separator)) > 1), ",")
+
+
+def _split(line: str, separator: str) -> list[str]:
+    """A line's cells, without the empty ones at its end."""
+    cells = next(csv.reader([line.rstrip(f"{separator} \n")], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
