@@ -57,8 +57,9 @@ def command(input_path: str | None, settings: Settings, as_json: bool) -> None:
 
     Copy a new model over the old one, and it takes over within seconds. Ctrl-C stops.
     """
-    if input_path is not None and settings.tags:
-        raise click.UsageError("--input replays a file and --tags serves live tags: use one of them")
+    if input_path is not None and (settings.tags or settings.receivers):
+        live = "--tags" if settings.tags else "--receivers"
+        raise click.UsageError(f"--input replays a file and {live} serves live tags: use one of them")
     if input_path is not None and settings.keep_scans and is_same_file(input_path, settings.keep_scans):
         raise click.UsageError("--input is the file of --keep-scans; name another file to keep scans in")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -218,3 +218,13 @@ def test_the_pauses_grow_though_each_connection_is_accepted(with_rules, connect,
     proxy.forbid_topics("nothing")
     gaps = [later - earlier for earlier, later in pairwise(proxy.connections[:6])]
     assert all(gap >= 0.02 * 2**n for n, gap in enumerate(gaps))
+
+
+def test_a_handler_that_fails_costs_only_its_message(with_rules, connect, mosquitto, eventually, caplog):
+    listener, client, numbers = with_rules("topic readwrite #"), connect(mosquitto.url), []
+    client.subscribe("edgeloc/+/scan", lambda delivery: numbers.append(int(delivery.payload)))
+    client.start()
+    assert client.wait_for_first_attempt(60)
+    for payload in ("x", "7"):
+        listener.send("tag", payload)
+    assert eventually(lambda: numbers) == [7] and "skipped a message" in caplog.text

@@ -194,7 +194,7 @@ def test_tls_and_passwords(watch, mosquitto, listen, scans, eventually, tmp_path
 
 def test_the_last_known_place_survives_silence_and_a_restart(serve_tags, listen, scans, eventually):
     listener, scan = listen(), scans(1)[0]
-    for device, junk in enumerate([b"[]", b"\xff", b'{"gateway": "hub", "status": "ok", "x": 1e999}']):
+    for device, junk in enumerate([b"[" * 9000, b"\xff", b'{"gateway": "hub", "status": "ok", "x": 1e999}']):
         listener.client.publish(f"edgeloc/junk{device}/fix", junk, retain=True)
     first = serve_tags(listener, "--timeout", 0.3)
     listener.send("cart", json.dumps(scan.to_json()))

@@ -61,6 +61,10 @@ class Bans:
         self._doubtful += len(parcels)
         return parcels
 
+    def expire(self) -> None:
+        for ban in self._bans.values():
+            ban.until = 0.0
+
     def note_accepted(self, message: Message) -> None:
         self._doubtful -= self.is_careful
         if _scope(message) == self._suspect:

@@ -26,6 +26,8 @@ PATIENCE = 3.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 8.0
 _STEADY_SECONDS = 10.0
 """A connection that ends sooner counts as a failed attempt, so that the pauses grow."""
+_MOST_FAILURES = 8
+"""After so many in a row a broker counts as away, even if it accepts each connection."""
 _HANG_UP_SECONDS = 5.0
 """A connection that ends this soon after a message may have ended because of it."""
 _TICK_SECONDS = 0.2
@@ -62,7 +64,7 @@ class Connection:
         self._bell_push.setblocking(False)
         self._has_rung = False
         self._changed = threading.Condition()
-        self._progress = 0
+        self._progress = self._failures = 0
         self._is_idle = self._is_ending = False
         self._will_return = False
         """The broker hung up on something that the next links will do without, so it is not away."""
@@ -157,7 +159,6 @@ class Connection:
             self.announce(will, lambda: [Message(will, "offline" if self._is_ending else "online", True)])
 
     def _keep_connected(self) -> None:
-        pause = _FIRST_PAUSE
         while not self._stopping.is_set():
             link, began = Link(self._login, self._client_id, self._will), time.monotonic()
             try:
@@ -165,9 +166,11 @@ class Connection:
                 began = time.monotonic()
                 self._serve(link)
                 self._complain("the connection was lost")
-                pause = _FIRST_PAUSE if time.monotonic() - began > _STEADY_SECONDS else pause
+                if time.monotonic() - began > _STEADY_SECONDS:
+                    self._failures = 0
             except BrokerError as error:
                 self._will_return = False
+                self._bans.expire()  # it may come back with other rules
                 self._complain(str(error))
             # A clean end cancels the last will, so it is only for a connection that has said goodbye.
             link.close(cleanly=self._is_ending and self._is_idle)
@@ -176,15 +179,15 @@ class Connection:
                 self._progress += self._will_return
                 self._changed.notify_all()
             self._tried.set()
-            self._stopping.wait(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            self._stopping.wait(min(_FIRST_PAUSE * 2**self._failures, _LONGEST_PAUSE))
+            self._failures = min(self._failures + 1, _MOST_FAILURES)
         self._bell.close()
         self._bell_push.close()
 
     def _serve(self, link: Link) -> None:
         link.on_delivery = lambda delivery: self._handle_delivery(link, delivery)
         self._echoes.restart(self._subscriptions.make(link, time.monotonic()))
-        self._will_return = not link.is_open
+        self._will_return = not link.is_open and self._failures < _MOST_FAILURES
         if not link.is_open:
             return
         _log.info("connected to the broker %s as %s", self._login.broker, self._name)
@@ -207,8 +210,7 @@ class Connection:
                 self._send(link, now)
                 self._is_idle = not self._outbox and not self._in_flight
                 self._changed.notify_all()
-            link.exchange(_TICK_SECONDS, self._bell)
-            if self._has_rung:
+            if link.exchange(_TICK_SECONDS, self._bell):
                 with suppress(OSError):
                     self._bell.recv(4096)
                 self._has_rung = False
@@ -219,7 +221,7 @@ class Connection:
             self._in_flight.clear()
         if unanswered and not link.is_open and time.monotonic() - moved < _HANG_UP_SECONDS:
             self._bans.note_hang_up([parcel.message for parcel in unanswered], time.monotonic())
-            self._will_return = True
+            self._will_return = self._failures < _MOST_FAILURES
 
     def _send(self, link: Link, now: float) -> None:
         while link.is_open and len(self._in_flight) < (1 if self._bans.is_careful else MAX_IN_FLIGHT):

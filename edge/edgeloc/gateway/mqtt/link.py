@@ -120,12 +120,12 @@ class Link:
             self.exchange(min(1.0, patience))
         return bool(condition())
 
-    def exchange(self, patience: float, bell: socket.socket | None = None) -> None:
-        """Reads and writes what can be, after waiting for the broker, the bell or ``patience`` seconds."""
+    def exchange(self, patience: float, bell: socket.socket | None = None) -> bool:
+        """Waits for the broker, the bell or ``patience`` seconds, then reads and writes. True if it rang."""
         client, link = self._client, self._client.socket()
         if not isinstance(link, socket.socket):
             self.is_open = False
-            return
+            return False
         readable, writable, _ = select.select(
             [link, bell] if bell else [link],
             [link] if client.want_write() else [],
@@ -143,6 +143,7 @@ class Link:
             client.loop_write()
         if self.is_open:
             client.loop_misc()
+        return bell in readable
 
     def close(self, cleanly: bool) -> None:
         """Only a clean end cancels the last will."""

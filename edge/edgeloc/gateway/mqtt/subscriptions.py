@@ -50,7 +50,10 @@ class Subscriptions:
     def deliver(self, delivery: Delivery) -> None:
         find = self._cached_handlers if len(delivery.topic) <= _LONGEST_CACHED_TOPIC else self._handlers
         for handler in find(delivery.topic, delivery.retained):
-            handler(delivery)
+            try:
+                handler(delivery)
+            except Exception as error:  # no message may end the connection's thread
+                _log.warning("skipped a message on %.300s: %.200r", delivery.topic, error)
 
     def _subscribe(self, link: Link, filters: list[str]) -> list[str]:
         """The filters that the broker did not refuse."""

@@ -90,14 +90,15 @@ class Keeper:
             if _version(self._path) != self._version:
                 # Something else has been put there, which must not be overwritten unless it is a sample.
                 read_sample(self._path)
-            write_atomically(self._path, self._content(), None if self._path.exists() else _PRIVATE)
+            write_atomically(self._path, self.content(), None if self._path.exists() else _PRIVATE)
         except (OSError, SettingsError) as error:
             _log.warning("the scans were not saved: %s", _explain(self._path, error))
             return False
         self._version, self._has_news = _version(self._path), False
         return True
 
-    def _content(self) -> bytes:
+    def content(self) -> bytes:
+        """What the file would hold if it were saved now."""
         rows = [(period, scan) for period in self._sample.periods() for scan in period.scans]
         # The latest scans may have been thinned away, and the next run must still know how long this one was.
         rows[-1:] = [(period, replace(scan, watched=self._watched)) for period, scan in rows[-1:]]
