@@ -22,8 +22,8 @@ _LABELS = ("room", "floor", "building")
 _SENSORS = (*_LABELS, "x", "y", "last_room", "confidence", "last_seen")
 _STABLE_KEYS = ("status", *_LABELS, "device", "gateway", "model_id")
 
-_RADIUS_SHARE = 0.25
-"""x or y is held until it has moved by this share of the fix's radius."""
+_RADIUS_SHARE = 0.75
+"""x or y is held until it has moved by this share of the radius. A still device often strays by half."""
 _CONFIDENCE_STEP = 10
 _LAST_SEEN_SECONDS = 300
 _LONGEST_STATE = 255
