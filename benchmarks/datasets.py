@@ -105,21 +105,18 @@ def _minho() -> Split:
 
 
 def _tetam() -> Split:
-    return Split(_windows(folder("tetam") / "train.jsonl", 2), _windows(folder("tetam") / "test.jsonl", 1))
+    return Split(*(_packet_survey(folder("tetam") / name) for name in ("train.jsonl", "test.jsonl")))
 
 
-def _windows(path: Path, step: float) -> Survey:
-    """Each receiver's rounded mean over 2 s, every ``step`` seconds, labelled at the window's end."""
-    scans, points = [], []
-    for _, packets in pd.read_json(path, lines=True, precise_float=True).groupby("visit", sort=False):
-        packets = packets.sort_values("time", kind="stable")
-        for end in np.arange(packets.time.min() + 2, packets.time.max(), step).tolist():
-            window = packets[(packets.time > end - 2) & (packets.time <= end)]
-            if len(window):
-                levels = window.groupby("receiver").rssi.mean().round().to_dict()
-                scans.append(Scan(levels, end, window.device.iloc[-1]))
-                points.append((window.x.iloc[-1], window.y.iloc[-1]))
-    return Survey.from_scans(scans, [Zone()] * len(scans), points)
+def _packet_survey(path):
+    import json
+
+    from edgeloc_train.readers.packets import PacketSurvey
+
+    packets = PacketSurvey()
+    for line in path.read_text().splitlines():
+        packets.add_object(json.loads(line))
+    return packets.survey()
 
 
 def _tampere() -> Split:

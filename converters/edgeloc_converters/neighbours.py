@@ -6,14 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
-from edgeloc.arrays import Floats, Ints
+from edgeloc.arrays import Floats, Mask
 from edgeloc.model.estimate import CUES, Heard
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.runtime import Graph
 from edgeloc_converters.agreement import require_agreement
 from edgeloc_converters.graph import GraphBuilder
-from edgeloc_converters.tables import ByteTable, ScanNodes, column_sums, strength
+from edgeloc_converters.tables import (
+    SILENCE,
+    ByteTable,
+    ScanNodes,
+    ScanRows,
+    column_sums,
+    strength,
+    with_some_offline,
+)
 
 _POWER = 2.3
 _MOST_GAIN = 1.6
@@ -27,6 +36,9 @@ _LUCK = 0.4
 _MOST_COUNT = 300
 _FOCUS = 40
 """How sharply the cue of gain looks at the survey scans that overlap most."""
+_MISSING_FOCUS = 20
+"""The same for a guess at missing readings, which must not overlook a second place that fits."""
+_TINY = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,32 +58,60 @@ class SurveyScans:
         curves.data = strength(curves.data) ** _POWER
         return cls(ByteTable.of(curves.toarray().T))
 
-    def similarities(self, rows: Ints, levels: Floats) -> Floats:
+    def similarities(self, scan: ScanRows) -> Floats:
         """Three rows: the matches, the overlaps, and the size of the log of the gain that each took."""
-        own, theirs = strength(levels)[:, None] ** _POWER, self.table[rows]
-        heard = theirs.sum(axis=0)
-        gain = np.clip(heard / own.sum(), 1 / _MOST_GAIN, _MOST_GAIN)
-        shared = np.minimum(theirs, own * gain).sum(axis=0)
-        sizes = np.stack([heard, self._totals()]) + gain * own.sum()
-        return np.vstack([2 * shared / sizes, np.abs(np.log(gain))])
+        own, theirs = strength(scan.levels)[:, None] ** _POWER, self.table[scan.rows]
+        heard, total = scan.kinds.T @ theirs, scan.kinds.T @ own
+        gain = np.clip(heard / np.maximum(total, _TINY), 1 / _MOST_GAIN, _MOST_GAIN)
+        shared = np.minimum(theirs, own * (scan.kinds @ gain)).sum(axis=0)
+        totals = self._totals() - self.table[scan.offline].sum(axis=0)
+        sizes = np.stack([heard.sum(axis=0), totals]) + (gain * total).sum(axis=0)
+        return np.vstack([2 * shared / sizes, (total / total.sum()).T @ np.abs(np.log(gain))])
 
     def add_to(self, graph: GraphBuilder, scan: ScanNodes) -> str:
-        own, theirs = (
-            graph.node("Pow", scan.strengths, graph.constant(_POWER)),
-            self.table.gather(graph, scan.rows),
-        )
-        total, heard = column_sums(graph, own), column_sums(graph, theirs)
-        limits = graph.constant(1 / _MOST_GAIN), graph.constant(_MOST_GAIN)
-        gain = graph.node("Clip", graph.node("Div", heard, total), *limits)
-        shared = column_sums(graph, graph.node("Min", theirs, graph.node("Mul", own, gain)))
-        sizes = graph.node("Concat", heard, graph.constant(self._totals()[None]), axis=0)
-        sizes = graph.node("Add", sizes, graph.node("Mul", gain, total))
-        similarities = graph.node("Div", graph.node("Add", shared, shared), sizes)
-        return graph.node("Concat", similarities, graph.node("Abs", graph.node("Log", gain)), axis=0)
+        constant, node = graph.constant, graph.node
+        own, theirs = node("Pow", scan.strengths, constant(_POWER)), self.table.gather(graph, scan.rows)
+        total, heard = scan.sums_by_kind(graph, own), scan.sums_by_kind(graph, theirs)
+        limits = constant(1 / _MOST_GAIN), constant(_MOST_GAIN)
+        divisor = node("Max", total, constant(_TINY)) if scan.kinds else total
+        gain = node("Clip", node("Div", heard, divisor), *limits)
+        shared = column_sums(graph, node("Min", theirs, node("Mul", own, scan.by_reading(graph, gain))))
+        totals = constant(self._totals()[None])
+        if scan.offline:
+            totals = node(
+                "Relu", node("Sub", totals, column_sums(graph, self.table.gather(graph, scan.offline)))
+            )
+        sizes = node("Concat", scan.over_kinds(graph, heard), totals, axis=0)
+        sizes = node("Add", sizes, scan.over_kinds(graph, node("Mul", gain, total)))
+        similarities = node("Div", node("Add", shared, shared), sizes)
+        gains = node("Abs", node("Log", gain))
+        if scan.kinds:
+            gains = node("Gemm", node("LpNormalization", total, axis=0, p=1), gains, transA=1)
+        return node("Concat", similarities, gains, axis=0)
+
+    def missing_share(self, scan: ScanRows, similarities: Floats) -> float:
+        """How much of the most similar survey scans lies in readings that this scan could not have."""
+        shares = self.table[scan.offline].sum(axis=0) / (self._totals() + _TINY)
+        return float(shares @ _likeness(similarities))
+
+    def add_missing_share(self, graph: GraphBuilder, offline: str, similarities: str) -> str:
+        missing = column_sums(graph, self.table.gather(graph, offline))
+        shares = graph.node("Div", missing, graph.constant(self._totals() + _TINY))
+        return graph.node("Gemm", shares, _add_likeness(graph, similarities), transB=1)
 
     def _totals(self) -> Floats:
         totals: Floats = self.table.codes.sum(axis=0) * self.table.step
         return totals
+
+
+def _likeness(similarities: Floats) -> Floats:
+    weights: Floats = softmax(_MISSING_FOCUS * similarities[1])
+    return weights
+
+
+def _add_likeness(graph: GraphBuilder, similarities: str) -> str:
+    overlaps = graph.node("Gather", similarities, graph.constant([1], np.int64))
+    return graph.node("Softmax", graph.node("Mul", overlaps, graph.constant(_MISSING_FOCUS)))
 
 
 def judge(similarities: Floats, levels: Floats) -> list[float]:
@@ -112,15 +152,50 @@ def add_judgement(graph: GraphBuilder, similarities: str, scan: ScanNodes, gain:
     graph.output("judgement", node("Concat", familiarity, cues, gain, axis=0), np.float32, [1 + CUES])
 
 
-def export_familiarity(survey_scans: SurveyScans, scans: Sequence[Heard]) -> bytes:
+def export_familiarity(
+    survey_scans: SurveyScans, scans: Sequence[Heard], is_beacon: Mask | None = None
+) -> bytes:
     """The graph of the judgement alone, once it has agreed with ``judge`` on ``scans``."""
     graph = GraphBuilder("familiarity")
-    scan = ScanNodes.add_to(graph)
+    scan = ScanNodes.add_to(graph, is_beacon=is_beacon)
     similarities = survey_scans.add_to(graph, scan)
     add_judgement(graph, similarities, scan, add_gain(graph, similarities))
-    return _checked(
-        graph, scans, [judge(survey_scans.similarities(h.indices, h.levels), h.levels) for h in scans]
-    )
+    expected = [
+        judge(survey_scans.similarities(ScanRows.of(h, is_beacon=is_beacon)), h.levels) for h in scans
+    ]
+    return _checked(graph, scans, expected)
+
+
+def export_filling(survey_scans: SurveyScans, scans: Sequence[Heard], is_beacon: Mask | None = None) -> bytes:
+    """The judgement, and each offline receiver's chance of hearing the scan and its level if it does."""
+    graph = GraphBuilder("filling")
+    constant, node = graph.constant, graph.node
+    scan = ScanNodes.add_to(graph, is_beacon=is_beacon, takes_offline=True)
+    similarities = survey_scans.add_to(graph, scan)
+    add_judgement(graph, similarities, scan, add_gain(graph, similarities))
+    assert scan.offline
+    theirs = survey_scans.table.gather(graph, scan.offline)
+    likeness = node("Squeeze", _add_likeness(graph, similarities), constant([0], np.int64))
+    chances = node("MatMul", node("Sign", theirs), likeness)
+    strengths = node("MatMul", node("Pow", theirs, constant(1 / _POWER)), likeness)
+    strengths = node("Div", strengths, node("Add", chances, constant(_TINY)))
+    graph.output("chances", chances, np.float32, ["missing"])
+    levels = node("Add", node("Mul", strengths, constant(-SILENCE)), constant(SILENCE))
+    graph.output("filled", levels, np.float32, ["missing"])
+    content = graph.serialise()
+    exported = Graph(content)
+    for heard in with_some_offline(scans):
+        if heard.offline is not None:
+            rows = ScanRows.of(heard, is_beacon=is_beacon)
+            alike, curves = survey_scans.similarities(rows), survey_scans.table[rows.offline]
+            chance = np.sign(curves) @ _likeness(alike)
+            mean = curves ** (1 / _POWER) @ _likeness(alike) / (chance + _TINY)
+            judged, *filled = exported.run(graph_inputs(heard, takes_offline=True))
+            expected = np.r_[judge(alike, heard.levels), chance, mean]
+            require_agreement(
+                "the filling", expected, np.r_[judged, filled[0], 1 - filled[1] / SILENCE], 2e-3
+            )
+    return content
 
 
 def export_csi_familiarity(means: Floats, variance: float, count: float, scans: Sequence[Heard]) -> bytes:

@@ -3,13 +3,15 @@
 They read only the rows of the access points that a scan heard, so its cost does not grow with their number.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
-from edgeloc.arrays import Floats, Ints
+from edgeloc.arrays import Floats, Ints, Mask
+from edgeloc.model.estimate import Heard
 from edgeloc_converters.graph import GraphBuilder
 
 SILENCE = -105
@@ -34,17 +36,80 @@ class ScanNodes:
     levels: str
     strengths: str
     count: str
+    offline: str | None = None
+    """The rows of the access points that could not have been heard, in a graph that takes them."""
+    kinds: str | None = None
+    """The readings' rows of ``kind_table``, on a site that has both Wi-Fi and beacons."""
 
     @classmethod
-    def add_to(cls, graph: GraphBuilder, row_of: Ints | None = None) -> "ScanNodes":
+    def add_to(
+        cls,
+        graph: GraphBuilder,
+        row_of: Ints | None = None,
+        is_beacon: Mask | None = None,
+        takes_offline: bool = False,
+    ) -> "ScanNodes":
         """``row_of`` gives each access point's row in the tables, where that is not its own index."""
         rows = graph.input("indices", np.int64, ["heard"])
         levels = graph.input("levels", np.float32, ["heard", 1])
         count = graph.node("Cast", graph.node("Shape", rows), to=TensorProto.FLOAT)
+        offline = graph.input("offline", np.int64, ["missing"]) if takes_offline else None
+        kinds = (
+            None if is_beacon is None else graph.node("Gather", graph.constant(kind_table(is_beacon)), rows)
+        )
         if row_of is not None:
-            rows = graph.node("Gather", graph.constant(row_of, np.int64), rows)
+            table = graph.constant(row_of, np.int64)
+            rows, offline = (
+                graph.node("Gather", table, rows),
+                offline and graph.node("Gather", table, offline),
+            )
         above = graph.node("Max", graph.node("Sub", levels, graph.constant(SILENCE)), graph.constant(1))
-        return cls(rows, levels, graph.node("Div", above, graph.constant(-SILENCE)), count)
+        return cls(rows, levels, graph.node("Div", above, graph.constant(-SILENCE)), count, offline, kinds)
+
+    def sums_by_kind(self, graph: GraphBuilder, table: str) -> str:
+        """From a row for each reading to a row for each kind of radio."""
+        return graph.node("Gemm", self.kinds, table, transA=1) if self.kinds else column_sums(graph, table)
+
+    def by_reading(self, graph: GraphBuilder, table: str) -> str:
+        """Each reading's row of a table that has one for each kind. A lone row broadcasts."""
+        return graph.node("MatMul", self.kinds, table) if self.kinds else table
+
+    def over_kinds(self, graph: GraphBuilder, table: str) -> str:
+        """The sum of a table's rows, of which it has one for each kind."""
+        return column_sums(graph, table) if self.kinds else table
+
+
+@dataclass(frozen=True, eq=False)
+class ScanRows:
+    """The same values in numpy, for the originals that graphs are checked against."""
+
+    rows: Ints
+    levels: Floats
+    offline: Ints
+    kinds: Floats
+
+    @classmethod
+    def of(cls, heard: Heard, row_of: Ints | None = None, is_beacon: Mask | None = None) -> "ScanRows":
+        rows, offline = heard.indices, np.zeros(0, np.int64) if heard.offline is None else heard.offline
+        kinds = np.ones((len(rows), 1)) if is_beacon is None else kind_table(is_beacon)[rows]
+        if row_of is not None:
+            rows, offline = row_of[rows], row_of[offline]
+        return cls(rows, heard.levels, offline, kinds)
+
+
+def kind_table(is_beacon: Mask) -> Floats:
+    """A column for Wi-Fi and one for beacons. A device's two radios each have a gain of their own."""
+    return np.column_stack([~is_beacon, is_beacon]).astype(np.float32)
+
+
+def with_some_offline(scans: Sequence[Heard]) -> list[Heard]:
+    """The scans to check a graph with. Every other one has lost its first reading to an offline receiver."""
+    return [
+        Heard(heard.indices[1:], heard.levels[1:], [], heard.indices[:1])
+        if number % 2 and len(heard.indices) > 1
+        else heard
+        for number, heard in enumerate(scans)
+    ]
 
 
 def column_sums(graph: GraphBuilder, table: str) -> str:

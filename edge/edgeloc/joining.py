@@ -42,6 +42,7 @@ class _Tag:
 
     def __init__(self, time: float) -> None:
         self.first = time
+        """When its present run of packets began. Infinite while it is away."""
         self.has_news = False
         self.links: Roster[Link] = Roster(MAX_RECEIVERS_A_TAG)
 
@@ -85,6 +86,8 @@ class Joiner:
             self.dropped += 1
             return
         tag.has_news = True
+        if time < tag.first:
+            tag.first = time
         link.add(time, item.rssi)
         receiver.hear(link)
 
@@ -137,8 +140,10 @@ class Joiner:
                     for name, link in tag.links.entries.items()
                     if now - link.last <= link.hold and name not in gone
                 }
+                if not links:
+                    tag.first = math.inf
                 is_pausing = any(now - link.last < link.habit for link in links.values())
-                if links and now - tag.first >= least_age and (is_pausing or tag.has_news):
+                if now - tag.first >= least_age and (is_pausing or tag.has_news):
                     tag.has_news = False
                     missing = offline.union(_yet_to_report(judged, now - tag.first)).difference(links)
                     readings = {name: link.level for name, link in links.items()}
@@ -175,6 +180,8 @@ class Replay:
 
     def __init__(self, expected: Iterable[str] = ()) -> None:
         self.joiner = Joiner(expected)
+        self.restarts = 0
+        """How often time went back, so that joining began afresh."""
         self._clock = self._next_step = -math.inf
         self._own_times: dict[str, float] = {}
         """Each receiver's last time."""
@@ -192,6 +199,7 @@ class Replay:
             )
             if went_back or has_stalled:
                 scans = self.finish()
+                self.restarts += 1
             if len(self._own_times) > MAX_RECEIVERS:
                 self._own_times.clear()
                 self._stalled_since.clear()

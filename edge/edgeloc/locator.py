@@ -10,6 +10,7 @@ import numpy as np
 from edgeloc.errors import ModelError
 from edgeloc.fix import Fix
 from edgeloc.methods import load_method
+from edgeloc.model import missing
 from edgeloc.model.estimate import Estimate, Heard
 from edgeloc.model.familiarity import Familiarity, Format1Familiarity
 from edgeloc.model.file import Model, find_model, read_model
@@ -42,6 +43,8 @@ class Locator:
             self.method = load_method(self.manifest, graphs)
         judge = Format1Familiarity if self.manifest.format_version == 1 else Familiarity
         self._familiarity = None if self.method.judges_familiarity else judge(self.manifest, graphs)
+        self._kinds = missing.Kinds(self.manifest) if self.manifest.beacons else None
+        self._filler = missing.Filler(self.manifest, graphs) if missing.GRAPH in model.graphs else None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> "Locator":
@@ -86,17 +89,42 @@ class Locator:
             else:
                 indices.append(index)
                 levels.append(level)
-        return Heard(np.array(indices, np.int64), np.array(levels, np.float32), strangers)
+        heard = Heard(np.array(indices, np.int64), np.array(levels, np.float32), strangers)
+        if scan.offline or scan.beacons or self._kinds:
+            self._allow_for_missing(scan, heard)
+        return heard
+
+    def _allow_for_missing(self, scan: Scan, heard: Heard) -> None:
+        indices, known = heard.indices.tolist(), self._index
+        offline = {known[name] for name in scan.offline if name in known}.difference(indices)
+        if self._kinds:
+            offline.update(self._kinds.missing(indices))
+        if offline:
+            heard.offline = np.array(sorted(offline), np.int64)
+        if scan.beacons and heard.strangers:
+            # A radio that the survey never used hears only strangers, and that says nothing against the place.
+            kinds = {name in scan.beacons for name in scan.readings if name in known}
+            heard.strangers = [
+                level
+                for name, level in scan.readings.items()
+                if name not in known and (name in scan.beacons) in kinds
+            ]
 
     def _estimate(self, heard: Heard) -> Estimate:
         """The method's answer before calibration."""
         if not len(heard.indices):
             return self._blind_guess()
-        estimate = self.method.estimate(heard)
-        if self._familiarity is not None:
-            estimate.familiarity, *estimate.cues = self._familiarity.judge(heard)
+        if heard.offline is not None and self._filler:
+            filled, judgement = self._filler.fill(heard)
+            estimate = self.method.estimate(filled)
+            estimate.familiarity, *estimate.cues = judgement
+        else:
+            estimate = self.method.estimate(heard)
+            if self._familiarity is not None:
+                estimate.familiarity, *estimate.cues = self._familiarity.judge(heard)
         if self.manifest.signal == "rssi":
-            estimate.familiarity *= self.manifest.calibration.familiarity_factor(heard)
+            is_whole = heard.offline is None or bool(self._kinds and self._kinds.are_beacons(heard))
+            estimate.familiarity *= self.manifest.calibration.familiarity_factor(heard, is_whole)
         return estimate
 
     def _fix(self, scan: Scan, heard: Heard, estimate: Estimate, guess: bool) -> Fix:

@@ -98,8 +98,10 @@ def test_a_recording_in_order_of_arrival_survives_a_wrong_clock(skew):
 
 @pytest.mark.parametrize("start", [0, 1e9])
 def test_nothing_is_carried_over_a_jump_in_time(start):
-    scans = list(join(sent("hall", 1000, 1030) + sent("shed", start, start + 30)))
-    assert all(len(scan.readings) == 1 for scan in scans) and len(scans) >= 45
+    first = merged(sent("hall", 1000, 1030), sent("loft", 1000, 1030))
+    second = merged(sent("hall", start, start + 30), sent("shed", start, start + 30))
+    scans = list(join(first + second))
+    assert not any({"loft", "shed"} <= scan.readings.keys() for scan in scans) and len(scans) == 60
 
 
 def test_a_gateway_whose_clock_is_set_back_carries_on():

@@ -8,7 +8,7 @@ from onnx import TensorProto
 from scipy.special import logsumexp, softmax
 from sklearn.neural_network import MLPClassifier
 
-from edgeloc.arrays import Floats, Ints
+from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.model.estimate import Heard
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.runtime import Graph
@@ -16,7 +16,7 @@ from edgeloc_converters.agreement import require_agreement
 from edgeloc_converters.blend.radio_map import PARTS, RadioMap
 from edgeloc_converters.graph import GraphBuilder
 from edgeloc_converters.neighbours import SurveyScans, add_gain, add_judgement, judge
-from edgeloc_converters.tables import ScanNodes, strength
+from edgeloc_converters.tables import ScanNodes, ScanRows, strength, with_some_offline
 
 POWERS = (1.0, 2.6)
 """Each network's curve of the strength. Some sites differ in what is heard, others in what is strongest."""
@@ -24,6 +24,8 @@ EXPERTS = (*PARTS, "match", "overlap", "linear network", "steep network")
 """The rows of a graph's scores."""
 _POINTS = np.array([[30, 0], [0, 30], [0, -4.5]])
 """From a survey scan's match, overlap and gain to its scores for the two experts that use them."""
+_FADE = 5.0
+"""A network takes a missing reading for silence, so it loses this many times the missing share of its say."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,9 @@ class Experts:
     """A column for each place, which lists its survey scans, repeating them to fill the rows."""
     networks: Sequence[MLPClassifier]
     """One for each power, with one hidden layer. A region of one place has none."""
+    is_beacon: Mask | None = None
+    """For each of the model's access points, on a site that has both Wi-Fi and beacons."""
+    takes_offline: bool = False
 
 
 def round_weights(network: MLPClassifier) -> None:
@@ -54,20 +59,27 @@ def _as_bytes(weights: Floats) -> tuple[Floats, Floats]:
 def export_experts(experts: Experts, scans: Sequence[Heard]) -> bytes:
     """The graph, once it has agreed with the experts on ``scans``."""
     graph = GraphBuilder("blend")
-    scan = ScanNodes.add_to(graph, experts.row_of)
+    scan = ScanNodes.add_to(graph, experts.row_of, experts.is_beacon, experts.takes_offline)
     similarities = experts.survey_scans.add_to(graph, scan)
     gain = add_gain(graph, similarities)
+    logits = (
+        _networks(graph, experts, scan) if experts.networks else graph.constant(np.zeros((len(POWERS), 1)))
+    )
+    if scan.offline:
+        share = experts.survey_scans.add_missing_share(graph, scan.offline, similarities)
+        say = graph.node("Sub", graph.constant(1), graph.node("Mul", share, graph.constant(_FADE)))
+        logits = graph.node("Mul", logits, graph.node("Relu", say))
     scores = (
         *experts.radio_map.add_to(graph, scan, gain),
         _nearest_at_columns(graph, experts, similarities),
-        _networks(graph, experts, scan) if experts.networks else graph.constant(np.zeros((len(POWERS), 1))),
+        logits,
     )
     graph.output(
         "scores", graph.node("Concat", *scores, axis=0), np.float32, [len(EXPERTS), experts.ends.shape[1]]
     )
     add_judgement(graph, similarities, scan, gain)
     content = graph.serialise()
-    _verify(Graph(content), experts, scans)
+    _verify(Graph(content), experts, with_some_offline(scans) if experts.takes_offline else scans)
     return content
 
 
@@ -114,20 +126,23 @@ def _byte_weights(graph: GraphBuilder, weights: Floats) -> str:
 
 
 def _verify(graph: Graph, experts: Experts, scans: Sequence[Heard]) -> None:
-    tables, judgements = map(np.stack, zip(*(graph.run(graph_inputs(heard)) for heard in scans), strict=True))
+    outputs = (graph.run(graph_inputs(heard, experts.takes_offline)) for heard in scans)
+    tables, judgements = map(np.stack, zip(*outputs, strict=True))
     inputs = np.zeros((len(POWERS), len(scans), len(experts.radio_map.level.codes)))
-    likelihoods, nearest, judged = [], [], []
+    likelihoods, nearest, judged, says = [], [], [], []
     for index, heard in enumerate(scans):
-        rows, curves = experts.row_of[heard.indices], strength(heard.levels)[:, None] ** POWERS
-        np.add.at(inputs[:, index].T, rows, curves / np.linalg.norm(curves, axis=0))
-        similarities = experts.survey_scans.similarities(rows, heard.levels)
+        scan = ScanRows.of(heard, experts.row_of, experts.is_beacon)
+        curves = strength(heard.levels)[:, None] ** POWERS
+        np.add.at(inputs[:, index].T, scan.rows, curves / np.linalg.norm(curves, axis=0))
+        similarities = experts.survey_scans.similarities(scan)
+        says.append([max(1 - _FADE * experts.survey_scans.missing_share(scan, similarities), 0)])
         at_places = logsumexp((_POINTS.T @ similarities)[:, experts.scans_at], axis=1)
         nearest.append(at_places[:, experts.ends].mean(axis=1))
         judged.append(judge(similarities, heard.levels))
-        likelihoods.append(experts.radio_map.score(rows, heard.levels, gain=judged[-1][-1]))
+        likelihoods.append(experts.radio_map.score(scan, gain=judged[-1][-1]))
     radio_map, neighbours, logits = np.split(tables, [len(PARTS), -len(POWERS)], axis=1)
     for index, network in enumerate(experts.networks):
-        expected = np.log(network.predict_proba(inputs[index]) + 1e-300)[:, experts.ends].mean(axis=1)
+        expected = np.log(network.predict_proba(inputs[index]) + 1e-300)[:, experts.ends].mean(axis=1) * says
         require_agreement("the network", softmax(expected, axis=1), softmax(logits[:, index], axis=1), 1e-3)
     require_agreement("the neighbours", nearest, neighbours, 0.02)
     require_agreement("the radio map", likelihoods, radio_map, 0.02)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeloc.arrays import Floats, Ints
+from edgeloc.arrays import Floats
 from edgeloc_converters.graph import GraphBuilder
-from edgeloc_converters.tables import ByteTable, ScanNodes, column_sums, strength
+from edgeloc_converters.tables import ByteTable, ScanNodes, ScanRows, column_sums, strength
 
 PARTS = ("fit", "fit of distinct radios", "fit of strong readings", "offset", "heard", "missed", "count")
 """The three fits differ in how much each reading counts.
@@ -16,6 +16,8 @@ PARTS = ("fit", "fit of distinct radios", "fit of strong readings", "offset", "h
 expects, and ``count`` for expecting many, in proportion to how many the scan holds.
 """
 
+LEAST_CHANCE = 0.03
+"""The least chance of hearing, or of missing, any access point anywhere."""
 _OFFSET_DOUBT = 4.0
 """A device's offset from the map is shrunk as if this many more readings had shown none."""
 _FORGIVEN_DB, _OUTLIER_DB = 2.5, 20.0
@@ -38,21 +40,23 @@ class RadioMap:
     expected_count: Floats
     """For each column, how many readings a scan has there."""
 
-    def score(self, rows: Ints, levels: Floats, gain: float) -> Floats:
+    def score(self, scan: ScanRows, gain: float) -> Floats:
         """A row for each part. ``gain`` is the scan's cue of that name."""
+        rows, levels, kinds = scan.rows, scan.levels, scan.kinds
         gaps, chance = levels[:, None] - self.level[rows], self.chance[rows]
-        offset = (gaps * chance).sum(axis=0) / (chance.sum(axis=0) + _OFFSET_DOUBT)
-        cost = np.clip(np.abs(gaps - offset), _FORGIVEN_DB, _OUTLIER_DB)
+        offset = kinds.T @ (gaps * chance) / (kinds.T @ chance + _OFFSET_DOUBT)
+        cost = np.clip(np.abs(gaps - kinds @ offset), _FORGIVEN_DB, _OUTLIER_DB)
         # At unit length, evidence grows as the root of the count, since readings are far from independent.
         weights = np.stack([np.ones(len(rows)), self.distinctness[rows], strength(levels)])
         weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+        expected = np.maximum(self.expected_count - plain_chance(self.chance[scan.offline]).sum(axis=0), 0)
         return np.vstack(
             [
                 -weights @ cost / _DB_PER_POINT,
-                -np.abs(offset) / _DB_PER_POINT * np.interp(gain, _OTHER_DEVICE_GAIN, (1, 0)),
+                -np.abs(offset).sum(axis=0) / _DB_PER_POINT * np.interp(gain, _OTHER_DEVICE_GAIN, (1, 0)),
                 weights[2] @ np.log(chance),
-                weights[2] @ chance - weights[2].mean() * self.expected_count,
-                -math.sqrt(len(rows)) * np.log1p(self.expected_count),
+                weights[2] @ chance - weights[2].mean() * expected,
+                -math.sqrt(len(rows)) * np.log1p(expected),
             ]
         )
 
@@ -60,21 +64,42 @@ class RadioMap:
         constant, node = graph.constant, graph.node
         gaps = node("Sub", scan.levels, self.level.gather(graph, scan.rows))
         chance = self.chance.gather(graph, scan.rows)
-        evidence = node("Add", column_sums(graph, chance), constant(_OFFSET_DOUBT))
-        offset = node("Div", column_sums(graph, node("Mul", gaps, chance)), evidence)
-        misfit = node("Abs", node("Sub", gaps, offset))
+        evidence = node("Add", scan.sums_by_kind(graph, chance), constant(_OFFSET_DOUBT))
+        offset = node("Div", scan.sums_by_kind(graph, node("Mul", gaps, chance)), evidence)
+        misfit = node("Abs", node("Sub", gaps, scan.by_reading(graph, offset)))
         cost = node("Clip", misfit, constant(_FORGIVEN_DB), constant(_OUTLIER_DB))
         fixed = constant(np.column_stack([np.ones_like(self.distinctness), self.distinctness]))
         weights = node("Concat", node("Gather", fixed, scan.rows), scan.strengths, axis=1)
         strong = node("LpNormalization", scan.strengths, axis=0)
-        expected = node("Mul", node("ReduceMean", strong), constant(self.expected_count[None]))
+        count, log_count = self._add_expected_count(graph, scan)
+        expected = node("Mul", node("ReduceMean", strong), count)
         low, high = _OTHER_DEVICE_GAIN
         same_device = node("Div", node("Sub", constant(high), gain), constant(high - low))
         same_device = node("Clip", same_device, constant(0), constant(1))
         return [
             node("Gemm", node("LpNormalization", weights, axis=0), cost, transA=1, alpha=-1 / _DB_PER_POINT),
-            node("Mul", node("Abs", offset), node("Div", same_device, constant(-_DB_PER_POINT))),
+            node(
+                "Mul",
+                scan.over_kinds(graph, node("Abs", offset)),
+                node("Div", same_device, constant(-_DB_PER_POINT)),
+            ),
             node("Gemm", strong, node("Log", chance), transA=1),
             node("Gemm", strong, chance, expected, transA=1, beta=-1.0),
-            node("Mul", node("Sqrt", scan.count), constant(-np.log1p(self.expected_count)[None])),
+            node("Mul", node("Sqrt", scan.count), log_count),
         ]
+
+    def _add_expected_count(self, graph: GraphBuilder, scan: ScanNodes) -> tuple[str, str]:
+        """The readings to expect of the access points that could be heard, and minus the log of one more."""
+        constant, node = graph.constant, graph.node
+        count = constant(self.expected_count[None])
+        if not scan.offline:
+            return count, constant(-np.log1p(self.expected_count)[None])
+        above = node("Relu", node("Sub", self.chance.gather(graph, scan.offline), constant(LEAST_CHANCE)))
+        missing = node("Div", column_sums(graph, above), constant(1 - 2 * LEAST_CHANCE))
+        count = node("Relu", node("Sub", count, missing))
+        return count, node("Neg", node("Log", node("Add", count, constant(1))))
+
+
+def plain_chance(chance: Floats) -> Floats:
+    """From the table's chances, which stop short of 0 and 1, to those that the survey measured."""
+    return np.maximum(chance - LEAST_CHANCE, 0) / (1 - 2 * LEAST_CHANCE)

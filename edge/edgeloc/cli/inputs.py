@@ -9,17 +9,25 @@ from typing import BinaryIO, TypeVar
 
 from edgeloc.cli.output import warn
 from edgeloc.errors import ScanError
-from edgeloc.formats import read_scans
+from edgeloc.formats.recordings import read_items, read_recording
 from edgeloc.scan import Scan, Signal
 
 Item = TypeVar("Item")
 
 
 def read_inputs(
-    paths: Iterable[str | os.PathLike[str]], signal: Signal = "rssi"
+    paths: Iterable[str | os.PathLike[str]], signal: Signal = "rssi", receivers: Iterable[str] = ()
 ) -> Iterator[Scan | ScanError]:
-    """The scans of all the files, in order; ``-`` is standard input. A bad file or line gives an error."""
-    return read_each(paths, lambda stream, name: read_scans(stream, name, signal))
+    """The scans of all the files, in order; ``-`` is standard input. A bad file or line gives an error.
+
+    Packets are joined into scans, across the files. ``receivers`` are the ids that the model expects.
+    """
+    names = list(map(str, paths))
+    return read_recording(
+        lambda: read_each(names, lambda stream, name: read_items(stream, name, signal)),
+        can_reread=all(name != "-" and (os.path.isfile(name) or not os.path.exists(name)) for name in names),
+        expected=receivers,
+    )
 
 
 def read_each(

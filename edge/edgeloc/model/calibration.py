@@ -45,15 +45,16 @@ class Calibration:
     loud_level: float = -69.0
     """A scan with this many readings, or with one this strong, is spared: it is from a weak receiver."""
 
-    def familiarity_factor(self, heard: Heard) -> float:
+    def familiarity_factor(self, heard: Heard, is_whole: bool = True) -> float:
         """1, unless a scan is fainter than the survey ever was, or is nearly all of unknown access points.
 
         New access points alone say little, as a site may replace half of its own and still be locatable.
+        Nor does the faintness of a scan that is not whole, whose strongest receiver may be offline.
         """
         levels: list[float] = heard.levels.tolist()
         faintness = self.faint_level - sum(levels) / len(levels)
         is_far = faintness > 0 and len(levels) < self.faint_count and max(levels) < self.loud_level
-        factor = 1 - self.faint_cost * faintness if is_far else 1.0
+        factor = 1 - self.faint_cost * faintness if is_far and is_whole else 1.0
         if heard.strangers:
             known, unknown = self._energy(levels), self._energy(heard.strangers)
             factor *= min(known / (known + unknown) / self.least_known_share, 1.0)

@@ -23,6 +23,8 @@ class Heard:
     """float32 dBm, or plain values for CSI, one for each index."""
     strangers: list[float]
     """The levels of access points that the model does not know."""
+    offline: Ints | None = None
+    """int64 positions of the access points that could not have been heard, if any. They are missing data."""
 
 
 def example_scan(access_points: int) -> Heard:

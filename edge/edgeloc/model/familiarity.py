@@ -17,8 +17,14 @@ GRAPH = "familiarity"
 """The graph that judges scans for a method whose own graphs do not."""
 
 
-def graph_inputs(heard: Heard) -> dict[str, Any]:
-    return {"indices": heard.indices, "levels": heard.levels[:, None]}
+_NONE_OFFLINE = np.zeros(0, np.int64)
+
+
+def graph_inputs(heard: Heard, takes_offline: bool = False) -> dict[str, Any]:
+    inputs = {"indices": heard.indices, "levels": heard.levels[:, None]}
+    if takes_offline:
+        inputs["offline"] = _NONE_OFFLINE if heard.offline is None else heard.offline
+    return inputs
 
 
 class Familiarity:

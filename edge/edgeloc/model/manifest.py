@@ -37,6 +37,8 @@ class Manifest:
     """Hashes of some of the survey's scans, by which ``edgeloc evaluate`` recognises them."""
     unit: str | None = None
     """The unit of x and y, such as "m", where ``train --unit`` gave one."""
+    beacons: frozenset[str] = frozenset()
+    """The access points that the survey heard by Bluetooth."""
     model_id: str = ""
     format_version: int = FORMAT_VERSION
     """The format of the file that this manifest was read from."""
@@ -54,6 +56,7 @@ class Manifest:
             "unit": self.unit,
             "settings": self.settings,
             "access_points": self.access_points,
+            "beacons": sorted(self.beacons),
             "places": {
                 "zones": [asdict(zone) for zone in self.places.zones],
                 "zone": self.places.zone.tolist(),
@@ -89,6 +92,7 @@ class Manifest:
             card=dict(record["card"]),
             survey_sketch=str(record.get("survey_sketch", "")),
             unit=None if record.get("unit") is None else str(record["unit"]),
+            beacons=frozenset(record.get("beacons", ())).intersection(names),
             model_id=str(record["model_id"]),
             format_version=version,
         )

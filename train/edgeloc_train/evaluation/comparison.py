@@ -20,7 +20,7 @@ from edgeloc_train.evaluation.site import Site
 from edgeloc_train.methods import TRAINERS, trainer_class
 from edgeloc_train.methods.options import Options, Progress, silent
 from edgeloc_train.survey import Survey
-from edgeloc_train.survey.folds import assign_folds
+from edgeloc_train.survey.folds import assign_folds, kept_beside
 from edgeloc_train.survey.places import find_places
 from edgeloc_train.survey.preparation import prepare
 from edgeloc_train.survey.sketch import sketch_survey, trained_share
@@ -119,7 +119,12 @@ def hold_out(survey: Survey, seed: int = 0, *, at_random: bool = False) -> Compa
         raise SurveyError(
             "the survey is too small to hold a part out; survey more places, or name test scans with --test"
         )
-    return ComparisonSplit(kind, survey.take(~held_out), survey.take(held_out), at_random)
+    return ComparisonSplit(
+        kind,
+        survey.take(~held_out if at_random else kept_beside(survey, held_out)),
+        survey.take(held_out),
+        at_random,
+    )
 
 
 def against(survey: Survey, test: Survey) -> ComparisonSplit:

@@ -70,6 +70,8 @@ class Trainer(ABC):
     """The edge half sets ``Estimate.familiarity``, so the model needs no separate graph for it."""
     interpolates: ClassVar[bool] = False
     """The method does well between surveyed points, so a held-out point is harder than a real scan."""
+    leaves_out_missing: ClassVar[bool] = False
+    """Where the survey ``may_miss_readings``, the edge half allows for ``Heard.offline`` without stand-ins."""
 
     def __init__(self, survey: Survey, options: Options, progress: Progress) -> None:
         """The place for choices that all fits share, such as a grid search."""

@@ -48,6 +48,12 @@ class Survey:
 
     weight: Floats | None = None
     """How much each scan counts beside the others at its place, where they do not all count the same."""
+    beacons: frozenset[str] = frozenset()
+    """The ids that some scan heard by Bluetooth, where its scanner said so."""
+    offline: Labels | None = None
+    """For each scan, a frozenset of the receivers that were not listening. None where no scan has any."""
+    window: Floats | None = None
+    """For each scan joined from packets, the seconds that they span, and NaN for others. None if none was."""
 
     @classmethod
     def from_scans(
@@ -85,6 +91,9 @@ class Survey:
             visit=np.array([None] * len(scans) if visits is None else list(visits), object),
             source=np.zeros(len(scans), np.int64),
             signal=signal,
+            beacons=frozenset().union(*(scan.beacons for scan in scans)),
+            offline=np.array([s.offline for s in scans], object) if any(s.offline for s in scans) else None,
+            window=np.array([s.window for s in scans], float) if any(s.window for s in scans) else None,
         )
 
     def __len__(self) -> int:
@@ -101,8 +110,8 @@ class Survey:
     def take(self, rows: Ints | Mask) -> "Survey":
         """Some of the scans, with all of the access points."""
         columns = ("building", "floor", "room", "position", "time", "device", "walk", "visit", "source")
-        taken = {name: getattr(self, name)[rows] for name in ("readings", *columns)}
-        return replace(self, weight=None if self.weight is None else self.weight[rows], **taken)
+        present = [name for name in ("weight", "offline", "window") if getattr(self, name) is not None]
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("readings", *columns, *present)})
 
     def sample(self, most: int) -> "Survey":
         """At most this many scans, evenly spread over the rows."""
@@ -138,7 +147,14 @@ class Survey:
             span = slice(starts[row], starts[row + 1])
             names = [self.access_points[column] for column in columns[span].tolist()]
             readings = dict(zip(names, levels[span].tolist(), strict=True))
-            yield Scan(readings, None if np.isnan(time) else time, device)
+            yield Scan(
+                readings,
+                None if np.isnan(time) else time,
+                device,
+                self.beacons.intersection(names),
+                frozenset() if self.offline is None else self.offline[row],
+                None if self.window is None or np.isnan(self.window[row]) else self.window.item(row),
+            )
 
 
 def has_label(labels: Labels) -> Mask:

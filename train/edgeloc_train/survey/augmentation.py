@@ -14,8 +14,13 @@ _MOVED_SHARE, _MOVED_DB = 0.08, 15.0
 _MOST_OF_FEW = 6
 
 
-def augment(readings: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
-    """Each scan gets a mix of changes of its own, and keeps at least one reading."""
+def augment(
+    readings: sparse.csr_array, rng: np.random.Generator, is_beacon: Mask | None = None
+) -> sparse.csr_array:
+    """Each scan gets a mix of changes of its own, and keeps at least one reading.
+
+    The columns that ``is_beacon`` marks are heard by another radio, which has an offset of its own.
+    """
     count = readings.shape[0]
     scan_of = np.repeat(np.arange(count), np.diff(readings.indptr))
 
@@ -27,6 +32,8 @@ def augment(readings: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_
     # Another device has another gain and offset, and another day has its own noise.
     device = some_scans(0.6)
     slope, offset = rng.uniform(-_GAIN, _GAIN, count)[scan_of], rng.normal(0, _OFFSET_DB, count)[scan_of]
+    if is_beacon is not None:
+        offset = np.where(is_beacon[readings.indices], rng.normal(0, _OFFSET_DB, count)[scan_of], offset)
     levels = readings.data + device * (slope * (readings.data + 75) + offset)
     noise = some_scans(0.8, rng.uniform(1, _MOST_NOISE_DB, count))
     moved = rng.random(len(levels)) < some_scans(0.3, _MOVED_SHARE)

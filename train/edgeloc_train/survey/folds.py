@@ -6,11 +6,14 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from edgeloc.arrays import Floats, Ints, Mask
+from edgeloc.links import WINDOW_SECONDS
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import find_places, number
 from edgeloc_train.survey.walks import find_walks
 
 _WALK_PIECES = (10**9, 64, 16, 4)
+_RUNNING_MEAN_SECONDS = 15.0
+"""ESPresense reports the mean of this long."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,25 @@ def cut_folds(survey: Survey, count: int, seed: int, widest_hole: float = 0.0) -
         blocks = np.arange(len(rows)) * min(count, len(rows)) // len(rows)
         folds[rows] = (blocks + fold_of_place[place]) % count if len(rows) > 1 else -1
     return Folds(folds, place_of, in_blocks[place_of])
+
+
+def kept_beside(survey: Survey, held_out: Mask) -> Mask:
+    """The scans to train on: those that are not held out, and that share no packet with one that is.
+
+    The joiner's windows in a survey do not overlap, but a slow receiver's reports may be running means.
+    """
+    kept = ~held_out
+    if survey.window is None:
+        return kept
+    zone_of = number(survey.zones())
+    points = np.column_stack(
+        [survey.time, number(zip(survey.source, survey.device, zone_of, strict=True)) * 1e3]
+    )
+    out, slow = (rows & (survey.window > WINDOW_SECONDS) for rows in (held_out, kept))
+    if out.any() and slow.any():
+        kept[slow] = KDTree(points[out]).query(points[slow])[0] >= _RUNNING_MEAN_SECONDS
+    # A zone that was surveyed only briefly keeps what it has.
+    return kept | (~held_out & (np.bincount(zone_of, kept) == 0)[zone_of])
 
 
 def _deal(group_of: Ints, zone: Ints, count: int, rng: np.random.Generator) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeloc.arrays import Mask
 from edgeloc.errors import SurveyError
+from edgeloc.model import missing
 from edgeloc.model.familiarity import GRAPH
 from edgeloc.model.file import Model, pack_model
 from edgeloc.model.manifest import Manifest
@@ -19,6 +20,7 @@ from edgeloc_train.methods.base import Trainer
 from edgeloc_train.methods.options import Options, Progress, silent
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.completion import complete_labels
+from edgeloc_train.survey.missing import fill_missing, may_miss_readings
 from edgeloc_train.survey.places import find_places
 from edgeloc_train.survey.preparation import Prepared, prepare, useful_access_points
 from edgeloc_train.survey.sketch import sketch_survey
@@ -26,11 +28,13 @@ from edgeloc_train.training.answers import answer
 from edgeloc_train.training.baseline import build_baseline
 from edgeloc_train.training.calibration import calibrate, with_faint_level
 from edgeloc_train.training.card import write_card
-from edgeloc_train.training.familiarity import familiarity_graph
+from edgeloc_train.training.familiarity import familiarity_graph, filling_graph
 from edgeloc_train.training.trials import plan_trials, rehearse
 from edgeloc_train.updating import Update, plan_update
 
 _DEFAULTS = Options()
+_FEW_IDS = 32
+"""A survey of scans with so few ids may be of receivers, whose packets another program has joined."""
 
 
 def train(
@@ -83,7 +87,7 @@ def fit_uncalibrated(
 
 def _learned(update: Update, kept: Mask) -> Survey:
     survey = update.apply(kept)
-    return survey.keep_access_points(useful_access_points(survey))
+    return fill_missing(survey.keep_access_points(useful_access_points(survey)))
 
 
 def _trainer(survey: Survey, options: Options, progress: Progress) -> Trainer:
@@ -98,9 +102,18 @@ def _fit(trainer: Trainer, survey: Survey, frame: Frame) -> Model:
     manifest = Manifest(
         trainer.options.method, survey.signal, survey.access_points, frame, fitted.places, fitted.settings
     )
-    if trainer.judges_familiarity:
-        return Model(manifest, fitted.graphs)
-    return Model(manifest, fitted.graphs | {GRAPH: familiarity_graph(survey, trainer.options.seed)})
+    graphs = dict(fitted.graphs)
+    if not trainer.judges_familiarity:
+        graphs[GRAPH] = familiarity_graph(survey, trainer.options.seed)
+    if _needs_filling(trainer, survey):
+        graphs[missing.GRAPH] = filling_graph(survey, trainer.options.seed)
+    return Model(replace(manifest, beacons=survey.beacons.intersection(survey.access_points)), graphs)
+
+
+def _needs_filling(trainer: Trainer, survey: Survey) -> bool:
+    if may_miss_readings(survey):
+        return not trainer.leaves_out_missing
+    return survey.signal == "rssi" and len(survey.access_points) <= _FEW_IDS
 
 
 def _with_settings(model: Model, chosen: dict[str, Any]) -> Model:

@@ -1,12 +1,19 @@
-"""The graph that tells a scan from elsewhere, for methods whose own graphs do not."""
+"""The graphs that tell a scan from elsewhere and fill in missing readings, for methods whose own graphs do not."""
 
 import numpy as np
 
-from edgeloc_converters.neighbours import SurveyScans, export_csi_familiarity, export_familiarity
+from edgeloc_converters.neighbours import (
+    SurveyScans,
+    export_csi_familiarity,
+    export_familiarity,
+    export_filling,
+)
 from edgeloc_train.survey import Survey
+from edgeloc_train.survey.missing import beacon_columns
 from edgeloc_train.survey.places import Grouping, averaging, find_places, sample_places
 
 _MOST_PLACES, _MOST_SCANS = 1000, 2000
+_MOST_FILLING_SCANS = 1000
 _CHECKED_SCANS = 100
 
 
@@ -18,9 +25,21 @@ def familiarity_graph(survey: Survey, seed: int) -> bytes:
         return export_csi_familiarity(
             means, variance, float(np.median(np.diff(survey.readings.indptr))), checked
         )
-    most = max(_MOST_SCANS // len(grouping.places), 1)
-    kept = sample_places(grouping.place_of, most, np.random.default_rng(seed))
-    return export_familiarity(SurveyScans.of(survey.readings[kept]), checked)
+    return export_familiarity(
+        _some_scans(survey, grouping, _MOST_SCANS, seed), checked, beacon_columns(survey)
+    )
+
+
+def filling_graph(survey: Survey, seed: int) -> bytes:
+    scans = _some_scans(survey, _coarse_places(survey), _MOST_FILLING_SCANS, seed)
+    return export_filling(scans, survey.sample(_CHECKED_SCANS).heard(), beacon_columns(survey))
+
+
+def _some_scans(survey: Survey, grouping: Grouping, count: int, seed: int) -> SurveyScans:
+    kept = sample_places(
+        grouping.place_of, max(count // len(grouping.places), 1), np.random.default_rng(seed)
+    )
+    return SurveyScans.of(survey.readings[kept])
 
 
 def _coarse_places(survey: Survey) -> Grouping:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +12,8 @@ from edgeloc.model.file import Model
 from edgeloc_train.methods.base import Novelty, Stress, Trial
 from edgeloc_train.survey import Survey, has_label
 from edgeloc_train.survey.augmentation import augment, cut_short
-from edgeloc_train.survey.folds import cut_folds
+from edgeloc_train.survey.folds import cut_folds, kept_beside
+from edgeloc_train.survey.missing import beacon_columns, may_miss_readings, switch_off
 from edgeloc_train.survey.places import by_place, number, sample_places
 from edgeloc_train.survey.scale import measure_scale
 
@@ -24,6 +26,8 @@ _SCANS_PER_PLACE = 6
 _SCANS_PER_ROOM = 60
 _MOST_SCANS = 1200
 _FEWEST_AUGMENTED = 150
+_OUTAGES = 0.5
+"""Copies with receivers offline, or without a kind of radio, for each held-out scan."""
 _WIDEST_HOLE = 0.65
 """In scales. Next to a held-out scan, a dense survey has others that share the moment's own noise."""
 _VISIT_SECONDS = 300
@@ -60,7 +64,10 @@ def plan_trials(survey: Survey, seed: int) -> list[TrialPlan]:
             held_out.position[in_blocks[rows]] = np.nan
             plans.append(
                 TrialPlan(
-                    ~out, held_out, np.where(folds == fold, Novelty.UNSEEN, last_novelty)[rows], visits[rows]
+                    kept_beside(survey, out),
+                    held_out,
+                    np.where(folds == fold, Novelty.UNSEEN, last_novelty)[rows],
+                    visits[rows],
                 )
             )
     return plans
@@ -107,12 +114,23 @@ def rehearse(model: Model, held_out: Survey, plan: TrialPlan, rng: np.random.Gen
     heard = np.flatnonzero(np.diff(held_out.readings.indptr))
     if held_out.signal == "rssi" and len(heard):
         count = max(len(heard), _FEWEST_AUGMENTED)
-        for kind, vary, share in ((Stress.AUGMENTED, augment, 1), (Stress.CUT_SHORT, cut_short, 0.4)):
+        varied = partial(augment, is_beacon=beacon_columns(held_out))
+        for kind, vary, share in ((Stress.AUGMENTED, varied, 1), (Stress.CUT_SHORT, cut_short, 0.4)):
             rows.append(np.resize(rng.permutation(heard), int(count * share)))
             readings.append(vary(held_out.readings[rows[-1]], rng))
             stress.append(kind)
+    outage = None
+    if len(heard) and may_miss_readings(held_out):
+        rows.append(np.resize(rng.permutation(heard), int(max(len(heard), _FEWEST_AUGMENTED) * _OUTAGES)))
+        outage = switch_off(held_out.take(rows[-1]), rng)
+        readings.append(outage.readings)
+        stress.append(Stress.AUGMENTED)
     every = np.concatenate(rows)
     scans = replace(held_out.take(every), readings=sparse.vstack(readings, format="csr"))
+    if outage is not None:
+        offline = np.full(len(every), frozenset(), object) if scans.offline is None else scans.offline
+        offline[-len(outage) :] = outage.offline
+        scans = replace(scans, offline=offline)
     return Trial(
         model, scans, plan.novelty[every], np.repeat(stress, list(map(len, rows))), plan.visit[every]
     )

@@ -30,13 +30,14 @@ class Format2Scorer:
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self._silence, self._power = finite_numbers(settings["routing_curve"], 2, "routing curve").tolist()
+        self._takes_offline = bool(settings.get("takes_offline"))
 
     def signature(self, example: Heard, experts: int, columns: int) -> Signature:
-        return Signature(graph_inputs(example), [(experts, columns), (1 + CUES,)])
+        return Signature(graph_inputs(example, self._takes_offline), [(experts, columns), (1 + CUES,)])
 
     def route(self, router: Router, heard: Heard) -> int:
         return router.route(heard.indices, np.maximum(heard.levels - self._silence, 1) ** self._power)
 
     def score(self, graph: Graph, heard: Heard) -> tuple[Floats, list[float]]:
-        table, judgement = graph.run(graph_inputs(heard))
+        table, judgement = graph.run(graph_inputs(heard, self._takes_offline))
         return table, judgement.tolist()

@@ -1,6 +1,7 @@
 """Trains ``blend``: for each region, a radio map, a sample of scans and two networks, as one graph."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,7 @@ from edgeloc_train.methods.options import Options, Progress
 from edgeloc_train.methods.workers import in_workers
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.completion import complete_labels
+from edgeloc_train.survey.missing import beacon_columns, has_receivers, may_miss_readings
 from edgeloc_train.survey.places import by_place
 from edgeloc_train.survey.scale import measure_scale
 
@@ -37,6 +39,7 @@ _SERIAL_SCANS = 300
 class BlendTrainer(Trainer):
     judges_familiarity = True
     interpolates = True
+    leaves_out_missing = True
 
     def __init__(self, survey: Survey, options: Options, progress: Progress) -> None:
         super().__init__(survey, options, progress)
@@ -54,12 +57,16 @@ class BlendTrainer(Trainer):
         weight = np.ones(len(survey)) if survey.weight is None else survey.weight
         grouping = lay_out(survey, scale, seed)
         division = divide(survey, grouping, scale)
-        regions = [Examples.of(survey.readings, weight, grouping, r, scale) for r in division.regions]
+        is_beacon, takes_offline = beacon_columns(survey), may_miss_readings(survey)
+        regions = [
+            Examples.of(survey.readings, weight, grouping, r, scale, is_beacon) for r in division.regions
+        ]
         midpoints = [find_midpoints(some_places(grouping.places, r), scale) for r in division.regions]
         networks = self._fit_networks(regions, serial=len(survey) <= _SERIAL_SCANS)
         graphs = {}
         for index, examples in enumerate(regions):
             experts = gather_experts(examples, midpoints[index], networks[index], seed)
+            experts = replace(experts, is_beacon=is_beacon, takes_offline=takes_offline)
             inside = survey.take(np.isin(grouping.place_of, division.regions[index]))
             graphs[graph_name(index)] = export_experts(experts, inside.sample(_CHECKED_SCANS).heard())
         settings = {
@@ -69,11 +76,12 @@ class BlendTrainer(Trainer):
             "midpoints": [pairs.ravel().tolist() for pairs in midpoints],
             "tiles": division.tiles,
             "routing_curve": [SILENCE, ROUTING_POWER],
+            "takes_offline": takes_offline,
         }
         return Fitted(grouping.places, settings, graphs)
 
     def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
-        return {"fusion": choose_fusion(trials)}
+        return {"fusion": choose_fusion(trials) | {"belief_by_position": has_receivers(self._whole)}}
 
     def _fit_networks(self, regions: list[Examples], serial: bool) -> list[list[MLPClassifier]]:
         """Each region's networks."""

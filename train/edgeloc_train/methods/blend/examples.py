@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from edgeloc.arrays import Floats, Ints
+from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc_train.methods.blend.layout import Neighbours, some_places
 from edgeloc_train.survey.places import Grouping
 
@@ -26,10 +26,18 @@ class Examples:
     """On the same floor."""
     stacked_neighbours: Neighbours
     """On the floors above and below too."""
+    is_beacon: Mask | None = None
+    """For each column of ``readings``, on a site that has both Wi-Fi and beacons."""
 
     @classmethod
     def of(
-        cls, readings: sparse.csr_array, weight: Floats, grouping: Grouping, region: Ints, scale: float
+        cls,
+        readings: sparse.csr_array,
+        weight: Floats,
+        grouping: Grouping,
+        region: Ints,
+        scale: float,
+        is_beacon: Mask | None = None,
     ) -> "Examples":
         scans = np.flatnonzero(np.isin(grouping.place_of, region))
         inside = readings[scans]
@@ -46,6 +54,7 @@ class Examples:
             weight[scans],
             Neighbours.of(places, scale),
             Neighbours.of(places, scale, _FLOOR_GAP),
+            None if is_beacon is None else np.append(is_beacon[heard], False),
         )
 
     @property

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeloc.arrays import Floats, Ints
-from edgeloc_converters.blend.radio_map import RadioMap
+from edgeloc_converters.blend.radio_map import LEAST_CHANCE, RadioMap
 from edgeloc_converters.tables import ByteTable, strength
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.survey.places import averaging, sample_places
@@ -13,8 +13,6 @@ _WIDTH = 0.55
 _LEVEL_STEPS, _CHANCE_STEPS = 128, 32
 _FAINT = -92.0
 """The level to expect from an access point that is all but never heard at a place."""
-_LEAST_CHANCE = 0.03
-"""The least chance of hearing, or of missing, any access point anywhere."""
 _TWIN_CORRELATION = (0.8, 0.95)
 """Between these, two addresses go from being two radios to being one."""
 _SCANS_PER_REGION, _FEWEST_PER_PLACE = 1500, 4
@@ -35,7 +33,7 @@ def fit_radio_map(examples: Examples, ends: Ints) -> RadioMap:
     chance = np.minimum(at_columns(np.ones_like(levels)), 1)
     return RadioMap(
         level=ByteTable.of((at_columns(levels) + 0.02 * _FAINT) / (chance + 0.02), _LEVEL_STEPS),
-        chance=ByteTable.of(_LEAST_CHANCE + (1 - 2 * _LEAST_CHANCE) * chance, _CHANCE_STEPS),
+        chance=ByteTable.of(LEAST_CHANCE + (1 - 2 * LEAST_CHANCE) * chance, _CHANCE_STEPS),
         distinctness=_distinctness(examples),
         expected_count=np.round(chance.sum(axis=0), 1),
     )

@@ -56,7 +56,7 @@ def fit_network(examples: Examples, power: float, seed: int) -> MLPClassifier:
             scans = rng.choice(len(chances), _BATCH * _STEPS_PER_ROUND, p=chances / chances.sum())
             places = examples.place_of[scans]
             drawn = (blur[places] > blur[places, -1:] * rng.random((len(scans), 1))).argmax(axis=1)
-            inputs = directions(augment(examples.readings[scans], rng), power)
+            inputs = directions(augment(examples.readings[scans], rng, examples.is_beacon), power)
             network.partial_fit(inputs, near.index[places, drawn], classes=np.arange(len(counts)))
             # The mean of the later weights does what a decaying rate would.
             averaged = max(done - rounds // 2, 0) + 1

@@ -1,0 +1,172 @@
+"""Turns labelled packets into a survey, through the gateway's own joiner."""
+
+import math
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from edgeloc.arrays import Floats, Ints, Mask
+from edgeloc.errors import ScanError
+from edgeloc.fix import Label
+from edgeloc.formats.packets import packet_objects, parse_packet
+from edgeloc.formats.records import ScanLabels, parse_place, parse_visit, parse_walk
+from edgeloc.joining import Replay
+from edgeloc.links import FADED_DBM, LEAST_HOLD_SECONDS, WINDOW_SECONDS
+from edgeloc.ordering import PacketLog
+from edgeloc.packet import Packet, ReceiverState
+from edgeloc.scan import Scan, fold_keys
+from edgeloc.site import Zone
+from edgeloc.words import counted
+from edgeloc_train.survey import Survey
+
+MAX_PACKETS = 20_000_000
+_LONGEST_STRIDE, _USUAL_STRIDES = 10, 0.95
+"""A walk ends where the tag moves this many times as far as it does at this share of its steps."""
+_SLACK_SECONDS = 0.25
+"""A receiver that reports every 5.1 s must not lose every other report to the rule against overlap."""
+_UNLABELLED = -1
+
+
+@dataclass(frozen=True, slots=True)
+class _Labels:
+    zone: Zone
+    walk: int | None
+    visit: Label | None
+
+
+class PacketSurvey:
+    """Gathers packets in any order. Each stay and each walk is joined alone, so no scan mixes two places."""
+
+    def __init__(self) -> None:
+        self.geographic = False
+        """The packets call their coordinates longitude and latitude."""
+        self._log = PacketLog()
+        self._labels: dict[_Labels, int] = {}
+        self._label_of, self._points = array("i"), array("d")
+        self._offline: frozenset[str] = frozenset()
+        self._offline_at: list[frozenset[str]] = []
+        """For each packet, the receivers whose last will stood when it was recorded."""
+
+    def __len__(self) -> int:
+        return len(self._log)
+
+    def add_object(self, value: Any) -> None:
+        """A JSON value that holds packets, with their labels beside their fields. Raises ScanError."""
+        for each in packet_objects(value):
+            if item := parse_packet(each):
+                fields = fold_keys(each)
+                self.add(
+                    item,
+                    parse_place(fields),
+                    parse_walk(fields.get("walk")),
+                    parse_visit(fields.get("visit")),
+                )
+
+    def add(
+        self,
+        item: Packet | ReceiverState,
+        place: ScanLabels,
+        walk: int | None = None,
+        visit: Label | None = None,
+    ) -> None:
+        if isinstance(item, ReceiverState):
+            self._offline = (
+                self._offline - {item.receiver} if item.online else self._offline | {item.receiver}
+            )
+            return
+        if item.time is None:
+            raise ScanError(
+                'the packet has no time; a survey needs one in each, such as "time": 1700000000.25'
+            )
+        if len(self) == MAX_PACKETS:
+            raise ScanError(f"the survey has over {MAX_PACKETS:,} packets, which is the limit; thin it")
+        if item.receiver in self._offline:
+            self._offline -= {item.receiver}
+        self._log.add(item)
+        self._offline_at.append(self._offline)
+        labels = _Labels(Zone(place.building, place.floor, place.room), walk, visit)
+        self._label_of.append(self._labels.setdefault(labels, len(self._labels)) if place else _UNLABELLED)
+        self._points.extend(
+            (math.nan, math.nan) if place.x is None or place.y is None else (place.x, place.y)
+        )
+        self.geographic |= place.degrees
+
+    def survey(self) -> Survey:
+        """Windows do not overlap, so a held-out scan shares no packet with the others.
+
+        Unlabelled packets are left out, unless there are no others.
+        """
+        label_of, points = np.array(self._label_of), np.array(self._points).reshape(-1, 2)
+        devices, every = np.array(self._log.devices), list(self._labels)
+        used = label_of != _UNLABELLED if every else np.ones(len(self), bool)
+        every.append(_Labels(Zone(), None, None))
+        on_walk = np.array([labels.walk is not None for labels in every])[label_of]
+        found: list[tuple[Scan, int]] = []
+        for rows, times in self._log.takes():
+            rows, times = rows[used[rows]], times[used[rows]]
+            carriers = devices[rows].astype(np.int64) * len(every) + label_of[rows] % len(every)
+            for part, moves in _stays_and_walks(times, carriers, points[rows], on_walk[rows]):
+                found += self._join(rows[part].tolist(), times[part].tolist(), moves)
+        found.sort(key=lambda pair: (pair[0].time, pair[0].device))
+        labels = [every[label_of[row]] for _, row in found]
+        survey = Survey.from_scans(
+            (scan for scan, _ in found),
+            (each.zone for each in labels),
+            (tuple(points[row]) for _, row in found),
+            walks=(each.walk for each in labels),
+            visits=(each.visit for each in labels),
+        )
+        note = f"Joined {counted(int(used.sum()), 'packet')} into {counted(len(survey), 'scan')}"
+        if not used.all():
+            note += f", and left out {counted(int((~used).sum()), 'packet')} without a label"
+        return replace(survey, notes=(f"{note}.",))
+
+    def _join(self, rows: list[int], times: list[float], moves: bool) -> Iterator[tuple[Scan, int]]:
+        """The scans of one stay or walk, each with the row of its last packet."""
+        packets = list(map(self._log.packet, rows, times))
+        first_levels = {packet.receiver: packet.rssi for packet in reversed(packets)}
+        replay = Replay(first_levels)
+        # Until its first packet, a receiver near a still tag is missing, and any other is out of range.
+        for receiver, level in first_levels.items():
+            if moves or level <= FADED_DBM:
+                replay.add(ReceiverState(receiver, online=True))
+        last, free_from = 0, -math.inf
+        for index in range(len(rows) + 1):
+            scans = replay.add(packets[index]) if index < len(rows) else replay.finish()
+            for scan in scans:
+                assert scan.time is not None and scan.window is not None
+                if index > last and scan.time - scan.window >= free_from - _SLACK_SECONDS:
+                    last, free_from, row = index, scan.time, rows[index - 1]
+                    wills = self._offline_at[row].difference(scan.readings)
+                    yield replace(scan, offline=scan.offline | wills), row
+
+
+def _stays_and_walks(
+    times: Floats, carriers: Ints, points: Floats, on_walk: Mask
+) -> Iterator[tuple[Ints, bool]]:
+    """Groups packets that are in order of time, and says of each group whether the tag moves.
+
+    Packets of one ``carrier`` share their tag, and all their labels but x and y.
+    """
+    for own in _groups(carriers):
+        spot = np.unique(np.nan_to_num(points[own], nan=np.inf), axis=0, return_inverse=True)[1].ravel()
+        starts = np.flatnonzero(np.r_[True, np.diff(spot) != 0])
+        seconds = times[own][np.r_[starts[1:], len(own)] - 1] - times[own][starts]
+        is_still = np.repeat(seconds >= WINDOW_SECONDS, np.diff(np.r_[starts, len(own)])) & ~on_walk[own]
+        is_still |= np.isnan(points[own, 0])
+        still, moving = own[is_still], own[~is_still]
+        yield from ((still[part], False) for part in _groups(spot[is_still]))
+        strides = np.hypot(*np.diff(points[moving], axis=0).T)
+        usual = np.quantile(strides[strides > 0], _USUAL_STRIDES) if strides.any() else 0.0
+        ends = (strides > _LONGEST_STRIDE * usual) | (np.diff(times[moving]) > LEAST_HOLD_SECONDS)
+        ends |= np.diff(np.flatnonzero(~is_still)) > 1
+        for walk in np.split(moving, np.flatnonzero(ends) + 1) if len(moving) else []:
+            yield walk, bool(np.ptp(points[walk], axis=0).any())
+
+
+def _groups(keys: Ints) -> list[Ints]:
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
