@@ -102,7 +102,7 @@ class Locator:
         if offline:
             heard.offline = np.array(sorted(offline), np.int64)
         if scan.beacons and heard.strangers:
-            # A radio that the survey never used hears only strangers, and that says nothing against the place.
+            # A radio that the survey never used hears only strangers, which says nothing against the place.
             kinds = {name in scan.beacons for name in scan.readings if name in known}
             heard.strangers = [
                 level

@@ -71,7 +71,7 @@ class Trainer(ABC):
     interpolates: ClassVar[bool] = False
     """The method does well between surveyed points, so a held-out point is harder than a real scan."""
     leaves_out_missing: ClassVar[bool] = False
-    """Where the survey ``may_miss_readings``, the edge half allows for ``Heard.offline`` without stand-ins."""
+    """Where the survey ``may_miss_readings``, the edge half allows for ``Heard.offline`` by itself."""
 
     def __init__(self, survey: Survey, options: Options, progress: Progress) -> None:
         """The place for choices that all fits share, such as a grid search."""

@@ -1,4 +1,4 @@
-"""The graphs that tell a scan from elsewhere and fill in missing readings, for methods whose own graphs do not."""
+"""The graphs that tell a scan from elsewhere and fill in missing readings, where a method's own do not."""
 
 import numpy as np
 
