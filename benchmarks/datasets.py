@@ -1,17 +1,22 @@
 """The public surveys, with their published splits. ``EDGELOC_DATA`` names the folder of their archives."""
 
+import json
 import os
 import tarfile
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from edgeloc.formats.packets import parse_packet
+from edgeloc.joining import join
 from edgeloc.scan import Scan
 from edgeloc.site import Zone
 from edgeloc_train.readers import read_surveys
+from edgeloc_train.readers.packets import PacketSurvey
 from edgeloc_train.survey import Survey
 
 UNPACKED = Path(__file__).parent.parent / "build" / "datasets"
@@ -104,19 +109,26 @@ def _minho() -> Split:
     )
 
 
-def _tetam() -> Split:
-    return Split(*(_packet_survey(folder("tetam") / name) for name in ("train.jsonl", "test.jsonl")))
+def tetam_packets(part: str) -> list[dict[str, Any]]:
+    """The labelled packets of ``train`` or ``test``, in order of time."""
+    return list(map(json.loads, (folder("tetam") / f"{part}.jsonl").read_text().splitlines()))
 
 
-def _packet_survey(path):
-    import json
-
-    from edgeloc_train.readers.packets import PacketSurvey
-
+def packet_survey(records: list[dict[str, Any]]) -> Survey:
     packets = PacketSurvey()
-    for line in path.read_text().splitlines():
-        packets.add_object(json.loads(line))
+    packets.add_object(records)
     return packets.survey()
+
+
+def _tetam() -> Split:
+    """The walks have a scan each second, as on a gateway, labelled with the point of its last packet."""
+    walks = tetam_packets("test")
+    scans = list(join(map(parse_packet, walks)))
+    rows = np.searchsorted([packet["time"] for packet in walks], [scan.time for scan in scans], "right") - 1
+    points = [(walks[row]["x"], walks[row]["y"]) for row in rows]
+    return Split(
+        packet_survey(tetam_packets("train")), Survey.from_scans(scans, [Zone()] * len(scans), points)
+    )
 
 
 def _tampere() -> Split:

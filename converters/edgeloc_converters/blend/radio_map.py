@@ -111,4 +111,5 @@ def add_same_device(graph: GraphBuilder, gain: str) -> str:
 
 def plain_chance(chance: Floats) -> Floats:
     """From the table's chances, which stop short of 0 and 1, to those that the survey measured."""
-    return np.maximum(chance - LEAST_CHANCE, 0) / (1 - 2 * LEAST_CHANCE)
+    plain: Floats = np.maximum(chance - LEAST_CHANCE, 0) / (1 - 2 * LEAST_CHANCE)
+    return plain

@@ -19,6 +19,7 @@ def command(paths: tuple[str, ...], model_path: Path | None, guess: bool, as_jso
     """Locate scans: one fix for each, in the order of the input.
 
     A SCAN file holds one scan, as JSON or as a scan tool's output, or many as JSON Lines.
+    Receivers' packets are joined into a scan a second for each tag.
     A lone - is standard input:
 
     \b
@@ -29,5 +30,5 @@ def command(paths: tuple[str, ...], model_path: Path | None, guess: bool, as_jso
 
     locator = Locator.load(model_path)
     lengths = Lengths.of(locator.manifest)
-    for scan in report_errors(read_inputs(paths, locator.manifest.signal)):
+    for scan in report_errors(read_inputs(paths, locator.manifest.signal, locator.manifest.access_points)):
         print_fix(locator.locate(scan, guess=guess), as_json, lengths)

@@ -78,7 +78,8 @@ def kept_beside(survey: Survey, held_out: Mask) -> Mask:
     if out.any() and slow.any():
         kept[slow] = KDTree(points[out]).query(points[slow])[0] >= _RUNNING_MEAN_SECONDS
     # A zone that was surveyed only briefly keeps what it has.
-    return kept | (~held_out & (np.bincount(zone_of, kept) == 0)[zone_of])
+    kept |= ~held_out & (np.bincount(zone_of, kept) == 0)[zone_of]
+    return kept
 
 
 def _deal(group_of: Ints, zone: Ints, count: int, rng: np.random.Generator) -> Ints:
