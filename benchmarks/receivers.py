@@ -63,9 +63,8 @@ def watch(model: Path, packets: Iterable[Record]) -> Watched:
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         after = os.times()
     seconds = after.children_user + after.children_system - before.children_user - before.children_system
-    return Watched(
-        list(map(json.loads, done.stdout.splitlines())), seconds, int(done.stderr.split("VmHWM:")[1].split()[0]) / 1024
-    )
+    kilobytes = int(done.stderr.split("VmHWM:")[1].split()[0])
+    return Watched(list(map(json.loads, done.stdout.splitlines())), seconds, kilobytes / 1024)
 
 
 def by_key(packets: list[Record], key: str) -> list[list[Record]]:

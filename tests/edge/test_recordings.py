@@ -82,7 +82,9 @@ def test_bad_packets_are_named_by_line_and_the_rest_is_joined(read):
     bad = [PACKETS[0] | {"rssi": 55}, PACKETS[0] | {"time": None}]
     items = read([*PACKETS[:9], *bad, {"readings": {"hall": -60}}, *PACKETS[9:]])
     errors = [str(item) for item in items if isinstance(item, ScanError)]
-    assert len(items) == 2 * 59 + 3 and "line 10" in errors[0] and "line 11: the packet has no time" in errors[1]
+    assert (
+        len(items) == 2 * 59 + 3 and "line 10" in errors[0] and "line 11: the packet has no time" in errors[1]
+    )
 
 
 def test_shuffled_packets_in_a_pipe_are_refused():

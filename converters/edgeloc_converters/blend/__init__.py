@@ -75,7 +75,7 @@ def export_experts(experts: Experts, scans: Sequence[Heard]) -> bytes:
         *experts.radio_map.add_to(graph, scan, gain),
         _nearest_at_columns(graph, experts, similarities),
         logits,
-        *([experts.level_map.add_to(graph, scan, gain)] if experts.level_map else []),
+        *([experts.level_map.add_to(graph, scan)] if experts.level_map else []),
     )
     graph.output(
         "scores",
@@ -147,9 +147,7 @@ def _verify(graph: Graph, experts: Experts, scans: Sequence[Heard]) -> None:
         judged.append(judge(similarities, heard.levels))
         likelihoods.append(experts.radio_map.score(scan, gain=judged[-1][-1]))
         if experts.level_map:
-            require_agreement(
-                "the level map", experts.level_map.score(scan, judged[-1][-1]), tables[index, -1], 0.05
-            )
+            require_agreement("the level map", experts.level_map.score(scan), tables[index, -1], 0.05)
     radio_map, neighbours, logits, _ = np.split(
         tables, [len(PARTS), len(EXPERTS) - len(POWERS), len(EXPERTS)], axis=1
     )

@@ -53,7 +53,7 @@ class RadioMap:
         return np.vstack(
             [
                 -weights @ cost / _DB_PER_POINT,
-                -np.abs(offset).sum(axis=0) / _DB_PER_POINT * same_device(gain),
+                -np.abs(offset).sum(axis=0) / _DB_PER_POINT * np.interp(gain, _OTHER_DEVICE_GAIN, (1, 0)),
                 weights[2] @ np.log(chance),
                 weights[2] @ chance - weights[2].mean() * expected,
                 -math.sqrt(len(rows)) * np.log1p(expected),
@@ -73,13 +73,15 @@ class RadioMap:
         strong = node("LpNormalization", scan.strengths, axis=0)
         count, log_count = self._add_expected_count(graph, scan)
         expected = node("Mul", node("ReduceMean", strong), count)
-        say = add_same_device(graph, gain)
+        low, high = _OTHER_DEVICE_GAIN
+        same_device = node("Div", node("Sub", constant(high), gain), constant(high - low))
+        same_device = node("Clip", same_device, constant(0), constant(1))
         return [
             node("Gemm", node("LpNormalization", weights, axis=0), cost, transA=1, alpha=-1 / _DB_PER_POINT),
             node(
                 "Mul",
                 scan.over_kinds(graph, node("Abs", offset)),
-                node("Div", say, constant(-_DB_PER_POINT)),
+                node("Div", same_device, constant(-_DB_PER_POINT)),
             ),
             node("Gemm", strong, node("Log", chance), transA=1),
             node("Gemm", strong, chance, expected, transA=1, beta=-1.0),
@@ -96,17 +98,6 @@ class RadioMap:
         missing = node("Div", column_sums(graph, above), constant(1 - 2 * LEAST_CHANCE))
         count = node("Relu", node("Sub", count, missing))
         return count, node("Neg", node("Log", node("Add", count, constant(1))))
-
-
-def same_device(gain: float) -> float:
-    """1 for a scan that may be from the survey's device, falling to 0 for one that is clearly not."""
-    return float(np.interp(gain, _OTHER_DEVICE_GAIN, (1, 0)))
-
-
-def add_same_device(graph: GraphBuilder, gain: str) -> str:
-    low, high = _OTHER_DEVICE_GAIN
-    share = graph.node("Div", graph.node("Sub", graph.constant(high), gain), graph.constant(high - low))
-    return graph.node("Clip", share, graph.constant(0), graph.constant(1))
 
 
 def plain_chance(chance: Floats) -> Floats:

@@ -73,7 +73,8 @@ def command(input_path: str | None, settings: Settings, as_json: bool) -> None:
         station = open_station(settings, WatchedModel(find_model(settings.model), state), [printer])
         try:
             if input_path is not None:
-                station.replay(report_errors(read_inputs([input_path], station.signal)))
+                receivers = station.manifest.access_points if station.manifest else ()
+                station.replay(report_errors(read_inputs([input_path], station.signal, receivers)))
             else:
                 with suppress(KeyboardInterrupt):
                     station.run()

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from edgeloc.arrays import Floats, Ints, Mask
+from edgeloc_train.survey.tables import keep_readings, scan_of, with_values
 
 _GAIN, _OFFSET_DB, _MOST_NOISE_DB = 0.15, 5.0, 5.0
 _MOST_LOST = 0.6
@@ -22,7 +23,7 @@ def augment(
     The columns that ``is_beacon`` marks are heard by another radio, which has an offset of its own.
     """
     count = readings.shape[0]
-    scan_of = np.repeat(np.arange(count), np.diff(readings.indptr))
+    rows = scan_of(readings)
 
     def some_scans(share: float, values: Floats | float = 1.0) -> Floats:
         """For each reading, its scan's value, which is 0 in all but this share of the scans."""
@@ -31,9 +32,9 @@ def augment(
 
     # Another device has another gain and offset, and another day has its own noise.
     device = some_scans(0.6)
-    slope, offset = rng.uniform(-_GAIN, _GAIN, count)[scan_of], rng.normal(0, _OFFSET_DB, count)[scan_of]
+    slope, offset = rng.uniform(-_GAIN, _GAIN, count)[rows], rng.normal(0, _OFFSET_DB, count)[rows]
     if is_beacon is not None:
-        offset = np.where(is_beacon[readings.indices], rng.normal(0, _OFFSET_DB, count)[scan_of], offset)
+        offset = np.where(is_beacon[readings.indices], rng.normal(0, _OFFSET_DB, count)[rows], offset)
     levels = readings.data + device * (slope * (readings.data + 75) + offset)
     noise = some_scans(0.8, rng.uniform(1, _MOST_NOISE_DB, count))
     moved = rng.random(len(levels)) < some_scans(0.3, _MOVED_SHARE)
@@ -41,12 +42,12 @@ def augment(
     # Access points vanish, a receiver lacks a band, and a less sensitive one misses the weak.
     kept = rng.random(len(levels)) >= some_scans(0.6, rng.uniform(0, _MOST_LOST, count))
     kept &= (
-        _ranks(-levels, readings.indptr)
-        < (1 - some_scans(0.3, rng.uniform(0, 0.6, count))) * np.bincount(scan_of)[scan_of]
+        _ranks(-levels, readings)
+        < (1 - some_scans(0.3, rng.uniform(0, 0.6, count))) * np.bincount(rows)[rows]
     )
     kept &= levels > -105
-    kept |= (np.bincount(scan_of, kept, count) == 0)[scan_of]
-    varied = _keep(readings, np.rint(np.clip(levels, -110, -1)), kept)
+    kept |= (np.bincount(rows, kept, count) == 0)[rows]
+    varied = keep_readings(with_values(readings, np.rint(np.clip(levels, -110, -1))), kept)
     return _with_intruders(varied, readings, rng)
 
 
@@ -56,7 +57,7 @@ def cut_short(readings: sparse.csr_array, rng: np.random.Generator) -> sparse.cs
     kind = rng.choice(3, len(sizes), p=(0.25, 0.35, 0.4))
     most = np.where(kind == 2, (sizes + 1) // 2, rng.integers(1, _MOST_OF_FEW + 1, len(sizes)))
     keys = np.choose(np.repeat(kind, sizes), [-readings.data, rng.random(readings.nnz), readings.data])
-    return _keep(readings, readings.data, _ranks(keys, readings.indptr) < np.repeat(most, sizes))
+    return keep_readings(readings, _ranks(keys, readings) < np.repeat(most, sizes))
 
 
 def _with_intruders(
@@ -77,14 +78,9 @@ def _with_intruders(
     return joined
 
 
-def _ranks(keys: Floats, starts: Ints) -> Ints:
+def _ranks(keys: Floats, readings: sparse.csr_array) -> Ints:
     """For each reading, how many of its scan's readings have a smaller key."""
-    scan_of = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    rows, starts = scan_of(readings), readings.indptr
     ranks = np.empty(len(keys), np.int64)
-    ranks[np.argsort(scan_of * 1000.0 + keys, kind="stable")] = np.arange(len(keys)) - starts[scan_of]
+    ranks[np.argsort(rows * 1000.0 + keys, kind="stable")] = np.arange(len(keys)) - starts[rows]
     return ranks
-
-
-def _keep(readings: sparse.csr_array, levels: Floats, kept: Mask) -> sparse.csr_array:
-    starts = np.r_[0, np.cumsum(kept)][readings.indptr]
-    return sparse.csr_array((levels[kept].astype(np.float32), readings.indices[kept], starts), readings.shape)

@@ -11,6 +11,7 @@ from edgeloc.arrays import Ints, Mask
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.likeness import cosines, directions
 from edgeloc_train.survey.places import find_places
+from edgeloc_train.survey.tables import keep_readings
 
 _MOST_DONORS = 20_000
 _LEAST_LIKENESS = 0.9
@@ -102,7 +103,4 @@ def switch_off(survey: Survey, rng: np.random.Generator) -> Survey:
         kept[span] = ~off[heard]
         names = frozenset(survey.access_points[column] for column in np.flatnonzero(off))
         offline.append(names if survey.offline is None else names | survey.offline[row])
-    entries = survey.readings.data[kept], survey.readings.indices[kept], np.r_[0, np.cumsum(kept)][starts]
-    return replace(
-        survey, readings=sparse.csr_array(entries, survey.readings.shape), offline=np.array(offline, object)
-    )
+    return replace(survey, readings=keep_readings(survey.readings, kept), offline=np.array(offline, object))

@@ -61,12 +61,3 @@ class Examples:
     def counts(self) -> Ints:
         """How many scans each place has."""
         return np.bincount(self.place_of)
-
-    @property
-    def scan_of(self) -> Ints:
-        """For each reading, its scan."""
-        return np.repeat(np.arange(len(self.place_of)), np.diff(self.readings.indptr))
-
-    def with_values(self, values: Floats) -> sparse.csr_array:
-        """The readings' table, with another value for each reading."""
-        return sparse.csr_array((values, self.readings.indices, self.readings.indptr), self.readings.shape)

@@ -7,6 +7,7 @@ from edgeloc_converters.blend.radio_map import LEAST_CHANCE, RadioMap
 from edgeloc_converters.tables import ByteTable, strength
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.survey.places import averaging, sample_places
+from edgeloc_train.survey.tables import with_values
 
 _WIDTH = 0.55
 """In scales: how far the radio map is smoothed."""
@@ -25,7 +26,7 @@ def fit_radio_map(examples: Examples, ends: Ints) -> RadioMap:
     means = near.smoothing(kernel) @ averaging(examples.place_of, examples.weight)
 
     def at_columns(values: Floats) -> Floats:
-        at_places = (means @ examples.with_values(values)).toarray()
+        at_places = (means @ with_values(examples.readings, values)).toarray()
         table: Floats = ((at_places[ends[0]] + at_places[ends[1]]) / 2).T
         return table
 
@@ -41,7 +42,7 @@ def fit_radio_map(examples: Examples, ends: Ints) -> RadioMap:
 
 def _distinctness(examples: Examples) -> Floats:
     """The addresses of one radio rise and fall together, and so they say little more than one of them."""
-    strengths = examples.with_values(strength(examples.readings.data))
+    strengths = with_values(examples.readings, strength(examples.readings.data))
     mean = strengths.mean(axis=0)
     covariance = (strengths.T @ strengths).toarray() / strengths.shape[0] - np.outer(mean, mean)
     deviation = np.sqrt(np.maximum(covariance.diagonal(), 1e-6))

@@ -9,6 +9,7 @@ from edgeloc_converters.blend.level_map import LevelMap
 from edgeloc_converters.tables import ByteTable
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.survey.places import averaging, number
+from edgeloc_train.survey.tables import with_values
 
 _HEIGHT, _RANGE = 0.33, 0.9
 """In scales: how far a receiver is above the tags, and the length of the residuals' exponential kernel."""
@@ -21,7 +22,7 @@ _FEWEST_PLACES = 8
 def fit_level_map(examples: Examples, places: Places, ends: Ints, scale: float, fallback: Floats) -> LevelMap:
     """Each floor is mapped alone. ``fallback`` has the levels for where a receiver reaches too few places."""
     means = averaging(examples.place_of, examples.weight)
-    chances = (means @ examples.with_values(np.ones_like(examples.readings.data))).toarray()
+    chances = (means @ with_values(examples.readings, 1.0)).toarray()
     levels = (means @ examples.readings).toarray() / np.maximum(chances, 1e-6)
     points, table, counts = places.position / scale, fallback.copy(), examples.counts
     floor_of = number((zone.building, zone.floor) for zone in places.zones)[places.zone]

@@ -48,7 +48,7 @@ _POSITION_POOL = np.array(
         [0.17, 0.67, -0.05, -0.02, -0.61, 1.13],  # steep network
     ]
 )
-_LEVEL_MAP = ([0.20, 0.0, 0.0, 0.0, 0.0, -1.5], [0.60, 0.0, 0.0, 0.0, 0.0, -1.5])
+_LEVEL_MAP = ([0.2, 0, 0, 0, 0, 0], [0.8, 0, 0, 0, 0, 0])
 """That expert's row in each pool, on a site of receivers."""
 
 _MOST_SCANS = 3000
