@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from edgeloc.errors import ScanError
@@ -29,14 +30,14 @@ def read_lines(stream: Any, encoding: str | None = None, single: bool = False) -
         shown = json.detect_encoding(source.peek(4)[:4])
         text = io.TextIOWrapper(source, (shown == "utf-8" and encoding) or shown, "surrogateescape")
         length = 0
-        while line := text.readline(MAX_SCAN_BYTES + 1):
-            length = length + len(line) if single else 0
-            if length > MAX_SCAN_BYTES + 1:
+        for line in iter(partial(text.readline, MAX_SCAN_BYTES + 1), ""):
+            if single and (length := length + len(line)) > MAX_SCAN_BYTES + 1:
                 raise ScanError(TOO_LARGE)
             yield line
             while len(line) > MAX_SCAN_BYTES and not line.endswith("\n"):
                 line = text.readline(MAX_SCAN_BYTES + 1)
-                if (length := length + len(line)) >= _ENDLESS:
+                length = 0 if line.endswith("\n") else length + len(line)
+                if length >= _ENDLESS:
                     raise ScanError("stopped reading, since the line that is too large seems to have no end")
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise ScanError(f"cannot read it to the end ({error}); it is damaged or cut short") from error
@@ -47,6 +48,8 @@ class _Borrowed(io.RawIOBase):
 
     def __init__(self, stream: Any) -> None:
         self.readinto = getattr(stream, "readinto1", stream.readinto)  # type: ignore[method-assign]
+
+    closed = False  # The inherited property is slow, and is read for every line.
 
     def readable(self) -> bool:
         return True

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -18,9 +18,21 @@ from edgeloc_train.readers.options import ReadOptions
 from edgeloc_train.readers.rows import Table
 from edgeloc_train.readers.values import CLOCK, Numbers, Times, plain_number, tidy
 
-CACHED_CELLS = 100_000
+_CACHED_CELLS = 100_000
 _NO_VALUE = {"nan", "null", "none", "n/a", "#n/a"}
 _SPREADSHEET_ERROR = re.compile(r"#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
+
+
+class Memo(dict[str, Any]):
+    """A function's recent results. A hit is a plain look-up, which is much faster than lru_cache."""
+
+    def __init__(self, function: Callable[[str], Any]) -> None:
+        self._function = function
+
+    def __missing__(self, key: str) -> Any:
+        if len(self) > _CACHED_CELLS:
+            self.clear()
+        return self.setdefault(key, self._function(key))
 
 
 def picker(columns: Sequence[int]) -> Callable[[list[str]], Sequence[str]]:
@@ -42,7 +54,7 @@ class Cells:
         self._numbers = Numbers(partial(table.cells, large), options.decimal, table.separator)
         self.when = [self.roles[role] for role in ("date", "time") if role in self.roles]
         self._times = Times(partial(table.cells, self.when), options.dates)
-        self.level = lru_cache(CACHED_CELLS)(self._level)
+        self.levels = Memo(self._level)
         readers: dict[str, Callable[[str], Any]] = {
             "building": self._label,
             "floor": lambda cell: None if cell.strip().lower() == "na" else self._label(cell),
@@ -54,14 +66,14 @@ class Cells:
             "walk": lambda cell: parse_walk(self._group(cell)),
             "visit": lambda cell: parse_visit(self._group(cell)),
         }
-        self._readers = {role: lru_cache(CACHED_CELLS)(read) for role, read in readers.items()}
+        self._readers = {role: Memo(read) for role, read in readers.items()}
 
     def details(self, row: list[str], line: int) -> Details:
         values = {}
         try:
             for role, column in self.roles.items():
                 if role in self._readers:
-                    values[role] = self._readers[role](row[column])
+                    values[role] = self._readers[role][row[column]]
             if self.when:
                 column = self.when[-1]
                 values["time"] = self._time([text for n in self.when if (text := self._filled(tidy(row[n])))])

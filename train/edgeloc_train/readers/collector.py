@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import compress, count, islice, repeat
+from itertools import compress, count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,9 +65,9 @@ class Collector:
     def add_readings(self, row: int, scan: Scan) -> None:
         """Ids are kept as written, since only the whole file shows whether two of them share an address."""
         written = map(scan.spellings.get, scan.readings, scan.readings) if scan.spellings else scan.readings
-        self.rows.extend(repeat(row, len(scan.readings)))
-        self.columns.extend(map(self.column_of.__getitem__, written))
-        self.levels.extend(scan.readings.values())
+        self.rows.fromlist([row] * len(scan.readings))
+        self.columns.fromlist(list(map(self.column_of.__getitem__, written)))
+        self.levels.fromlist(list(scan.readings.values()))
 
     def survey(self) -> Survey:
         """This empties the collector, to free its memory."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import islice
 
 from edgeloc.formats.entries import key_of
 from edgeloc.scan import MAX_SCAN_BYTES
@@ -42,11 +42,15 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row of data, as wide as the header, with its line."""
-        for (line, row), (more, _) in pairwise(chain(self._all_rows(), [(0, [])])):
-            if more or key_of(next(cell for cell in row if cell.strip())) not in _SUMMARIES:
-                yield line, row
-            else:
-                self.source.note(f"Passed over the totals on line {line}.")
+        held = None
+        for row in self._all_rows():
+            if held:
+                yield held
+            held = row
+        if held and key_of(next(filter(str.strip, held[1]))) in _SUMMARIES:
+            self.source.note(f"Passed over the totals on line {held[0]}.")
+        elif held:
+            yield held
 
     @cached_property
     def sample(self) -> list[list[str]]:

@@ -48,11 +48,12 @@ class Source:
         try:
             with self.path.open("rb") as file:
                 for number, line in enumerate(read_lines(file, self.encoding), 1):
-                    if len(line) > MAX_SCAN_BYTES and not line.endswith("\n"):
+                    if (size := len(line)) > MAX_SCAN_BYTES and not line.endswith("\n"):
                         raise self.error(TOO_LARGE, number)
                     # Each line counts 16 bytes extra, since even an empty one takes time to read.
-                    unpacked += len(line) + 16
-                    if unpacked > allowed and unpacked > (allowed := MAX_EXPANSION * file.tell()):
+                    if (unpacked := unpacked + size + 16) > allowed and unpacked > (
+                        allowed := MAX_EXPANSION * file.tell()
+                    ):
                         raise self.error(_EXPANDS)
                     yield line.removeprefix("\ufeff")  # Joined files have a byte order mark at each joint.
         except ScanError as error:

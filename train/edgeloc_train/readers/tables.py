@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import chain, islice
 
 import numpy as np
@@ -15,7 +14,7 @@ from edgeloc.formats.entries import ADDRESS_KEYS, LEVEL_KEYS, key_of
 from edgeloc.formats.sightings import valid_address
 from edgeloc.words import listed
 from edgeloc_train.readers import columns
-from edgeloc_train.readers.cells import CACHED_CELLS, Cells, picker
+from edgeloc_train.readers.cells import Cells, Memo, picker
 from edgeloc_train.readers.collector import Collector
 from edgeloc_train.readers.long import rows_by_scan
 from edgeloc_train.readers.rows import FORMS, find_table
@@ -48,9 +47,9 @@ def _add_readings(
     rows: Iterator[tuple[int, int, list[str]]], cells: Cells, named: list[int], pairs: Pairs, scans: Collector
 ) -> None:
     table, pick, is_long = cells.table, picker(named), "bssid" in cells.roles
-    column_of = lru_cache(CACHED_CELLS)(lambda name: scans.column_of[columns.id_of(name)])
+    column_of = Memo(lambda name: scans.column_of[columns.id_of(name)])
     try:
-        ids = np.array([column_of(table.header[column]) for column in named], np.intc)
+        ids = np.array([column_of[table.header[column]] for column in named], np.intc)
     except EdgelocError as error:
         raise table.source.error(error, table.header_line) from error
     for scan, line, row in rows:
@@ -62,8 +61,8 @@ def _add_readings(
                 scans.levels.frombytes(levels[heard].astype(np.float32).tobytes())
             for id_at, level_at in pairs:
                 is_used = row[id_at] or (is_long and row[level_at])  # An unused slot may hold any filler.
-                if is_used and (level := cells.level(row[level_at])) == level:
-                    scans.columns.append(column_of(row[id_at]))
+                if is_used and (level := cells.levels[row[level_at]]) == level:
+                    scans.columns.append(column_of[row[id_at]])
                     scans.rows.append(scan)
                     scans.levels.append(level)
         except EdgelocError as error:
@@ -77,13 +76,13 @@ def _levels(texts: Sequence[str], cells: Cells) -> Floats:
         with suppress(ValueError):
             if np.abs(values := np.array(texts, float)).max() < 1e30:
                 return values
-    return np.fromiter(map(cells.level, texts), np.float32, len(texts))
+    return np.fromiter(map(cells.levels.__getitem__, texts), np.float32, len(texts))
 
 
 def _bad_level(cells: Cells, named: list[int], pairs: Pairs, row: list[str], line: int) -> SurveyError | None:
     for column in (*named, *(level_at for id_at, level_at in pairs if row[id_at])):
         try:
-            cells.level(row[column])
+            cells.levels[row[column]]
         except EdgelocError as error:
             hint = ". If it is no access point, leave it out with --ignore" if column in named else ""
             return cells.error(f"{error}{hint}", line, column)
@@ -142,7 +141,7 @@ def _holding_levels(cells: Cells, doubtful: set[int]) -> set[int]:
 
 def _vote(cells: Cells, text: str) -> int:
     with suppress(EdgelocError):
-        return int(cells.level(text) <= (_STRONGEST_USUAL_DBM if cells.options.signal == "rssi" else np.inf))
+        return int(cells.levels[text] <= (_STRONGEST_USUAL_DBM if cells.options.signal == "rssi" else np.inf))
     return -1 if cells.options.signal == "rssi" else 0
 
 
