@@ -127,7 +127,8 @@ def _tetam() -> Split:
     rows = np.searchsorted([packet["time"] for packet in walks], [scan.time for scan in scans], "right") - 1
     points = [(walks[row]["x"], walks[row]["y"]) for row in rows]
     return Split(
-        packet_survey(tetam_packets("train")), Survey.from_scans(scans, [Zone()] * len(scans), points)
+        read_surveys([folder("tetam") / "train.jsonl"]),
+        Survey.from_scans(scans, [Zone()] * len(scans), points),
     )
 
 

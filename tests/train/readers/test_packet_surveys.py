@@ -1,11 +1,15 @@
 """Surveys of simulated packets."""
 
+import json
 import random
 
 import numpy as np
 import pytest
 
+from edgeloc.errors import SurveyError
+from edgeloc_train.readers import ReadOptions, read_surveys
 from edgeloc_train.readers.packets import PacketSurvey
+from edgeloc_train.readers.recent import read_recent
 from edgeloc_train.survey.folds import assign_folds, kept_beside
 
 
@@ -61,3 +65,50 @@ def test_held_out_scans_share_no_packet_with_the_rest(period, apart):
     held_out = assign_folds(survey, 5, 0) == 2
     kept = kept_beside(survey, held_out)
     assert kept.mean() > 0.6 and np.abs(survey.time[held_out, None] - survey.time[kept]).min() >= apart
+
+
+RECORDS = stay(1e9, 20, -50, room="a") + stay(1e9 + 20, 20, -70, room="b")
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def table(header):
+    return "\n".join([header, *(",".join(map(str, record.values())) for record in RECORDS)])
+
+
+FORMS = {
+    "json lines": ([lines(RECORDS)], {}),
+    "a file for each receiver": ([lines(RECORDS[::2]), lines(RECORDS[1::2])], {}),
+    "a table": ([table("time,receiver,device,rssi,room")], {}),
+    "other names": ([table("Timestamp,Node,MAC,RSSI,Location")], {"receiver": "Node"}),
+}
+
+
+@pytest.mark.parametrize(("texts", "columns"), FORMS.values(), ids=FORMS)
+def test_every_form_of_file_gives_the_same_scans(tmp_path, texts, columns):
+    paths = [tmp_path / f"{number}.txt" for number in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text)
+    survey, expected = read_surveys(paths, ReadOptions(columns=columns)), joined(RECORDS)
+    assert list(survey.scans()) == list(expected.scans()) and survey.zones() == expected.zones()
+
+
+def test_a_file_may_hold_scans_and_packets_and_keeps_what_each_lacks(tmp_path):
+    scan = {"readings": {"hall": -60, "b1": -70}, "beacons": ["b1"], "offline": ["shed"], "room": "c"}
+    (path := tmp_path / "survey.jsonl").write_text(lines([scan, *RECORDS]))
+    first, second, *_ = read_surveys([path]).scans()
+    assert (first.beacons, first.offline, first.window) == ({"b1"}, {"shed"}, None)
+    assert (second.beacons, second.offline, second.window) == (set(), set(), 2)
+
+
+def test_a_packet_without_a_time_is_refused_by_its_line(tmp_path):
+    (path := tmp_path / "survey.jsonl").write_text(lines([RECORDS[0], RECORDS[1] | {"time": None}]))
+    with pytest.raises(SurveyError, match="line 2: the packet has no time"):
+        read_surveys([path])
+
+
+def test_recent_scans_may_be_packets(tmp_path):
+    (path := tmp_path / "recent.jsonl").write_text(lines(RECORDS[::-1]))
+    assert len(list(read_recent([path], ReadOptions()))) == 40

@@ -211,7 +211,6 @@ def test_a_workbook(read):
         (f'{{"room": "a", "{A}": 70}}', "--levels percent"),
         (f'room,routers\nden,"{entries(SCANS[0][1])}"\n', "'routers' holds lists"),
         (wide(f"zone,{A},{B},{C}"), "--column room=NAME"),
-        (f"time,receiver,device,rssi,room\n1,{A},tag,-50,a\n1,{B},tag,-60,a\n", "packets"),
     ],
 )
 def test_what_is_still_refused_gets_the_wanted_form(refusal, content, words):

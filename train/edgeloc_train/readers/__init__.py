@@ -28,14 +28,17 @@ _DEFAULTS = ReadOptions()
 def read_surveys(paths: Iterable[str | os.PathLike[str]], options: ReadOptions = _DEFAULTS) -> Survey:
     """The scans of the files, in order, with or without labels and readings. Raises SurveyError."""
     files: list[Collector] = []
-    parts: list[Survey] = []
     for path in map(Path, paths):
-        files.append(read_file(path, options, MAX_SCANS - sum(map(len, parts))))
-        parts.append(files[-1].survey())
-        if options.room_from_name:
-            parts[-1].room[:] = parse_room(Path(path.name.removesuffix(".gz")).stem)
+        file = read_file(path, options, MAX_SCANS - sum(len(each.details) for each in files))
+        # Each receiver may have written a log of its own.
+        if file.details or not any(each.packets.absorb(file.packets) for each in files):
+            files.append(file)
     if not files:
         raise SurveyError("no survey was given; name at least one file")
+    parts = [file.survey() for file in files]
+    for part, file in zip(parts, files, strict=True):
+        if options.room_from_name:
+            part.room[:] = parse_room(Path(Path(file.source.name).name.removesuffix(".gz")).stem)
     return join_files(parts, files)
 
 

@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import compress, count, islice
 from typing import Any, NamedTuple
 
@@ -12,7 +13,9 @@ from scipy import sparse
 from edgeloc.fix import Label
 from edgeloc.scan import MAX_READINGS, Scan
 from edgeloc.words import counted
+from edgeloc_train.readers.merge import merge
 from edgeloc_train.readers.options import ReadOptions
+from edgeloc_train.readers.packets import PacketSurvey
 from edgeloc_train.readers.source import Source
 from edgeloc_train.survey import MAX_SCANS, Survey
 
@@ -46,6 +49,9 @@ class Collector:
         self.details: list[Details] = []
         self.column_of: dict[str, int] = defaultdict(count().__next__)
         self.rows, self.columns, self.levels = array("i"), array("i"), array("f")
+        self.packets = PacketSurvey()
+        self._beacons: set[str] = set()
+        self._offline: dict[int, frozenset[str]] = {}
         self._checked = 0
 
     def check_count(self, scans: Iterable[object]) -> None:
@@ -68,9 +74,24 @@ class Collector:
         self.rows.fromlist([row] * len(scan.readings))
         self.columns.fromlist(list(map(self.column_of.__getitem__, written)))
         self.levels.fromlist(list(scan.readings.values()))
+        self._beacons |= scan.beacons
+        if scan.offline:
+            self._offline[row] = scan.offline
 
     def survey(self) -> Survey:
         """This empties the collector, to free its memory."""
+        parts = [self._scans()] if self.details or not self.packets else []
+        if self.packets:
+            self.geographic |= self.packets.geographic
+            parts.append(self.packets.survey())
+            for note in parts[-1].notes:
+                self.source.note(note)
+            self.packets = PacketSurvey()
+        survey = parts[0] if len(parts) == 1 else merge(parts)
+        notes = tuple(f"{self.source.name}: {note}" for note in self.source.notes)
+        return replace(survey, source=np.zeros(len(survey), np.int64), notes=notes)
+
+    def _scans(self) -> Survey:
         if not self.details:
             raise self.source.error("it holds no scans; collect some with `edgeloc survey`")
         self._refuse_filler()
@@ -80,8 +101,11 @@ class Collector:
         fields = {name: labels.copy() for name, labels in fields.items()}
         fields |= {"position": np.column_stack([x, y]), "time": time, "source": np.zeros(len(x), np.int64)}
         names, readings = self._readings(len(x))
-        notes = tuple(f"{self.source.name}: {note}" for note in self.source.notes)
-        return Survey(names, readings, signal=self.options.signal, notes=notes, **fields)
+        if self._offline:
+            fields["offline"] = np.array(
+                [self._offline.get(row, frozenset()) for row in range(len(x))], object
+            )
+        return Survey(names, readings, signal=self.options.signal, beacons=frozenset(self._beacons), **fields)
 
     def _readings(self, scans: int) -> tuple[tuple[str, ...], sparse.csr_array]:
         rows, columns, levels = (np.asarray(part) for part in (self.rows, self.columns, self.levels))

@@ -29,9 +29,14 @@ _DETAILS = {
     "date": ("date",),
     "device": ("device", "deviceid", "devicename", "phoneid", "phone"),
 }
+_PACKETS = {
+    "receiver": ("receiver",),
+    "rssi": LEVEL_KEYS,
+    "device": (*_DETAILS["device"], "tag", "tagid", "beacon", "beaconid", *ADDRESS_KEYS),
+}
 GROUPS = {"walk": ("walk", "walkid", "walkno"), "visit": ("visit", "visitid", "visitno")}
 """Columns that say which scans were taken together. A table may use these names for something else."""
-ROLES = (*_DETAILS, *GROUPS, *_READINGS, "readings")
+ROLES = (*_DETAILS, *GROUPS, *_READINGS, "readings", "receiver")
 
 _KNOWN = {name for names in (*_DETAILS.values(), *_READINGS.values()) for name in names}
 _NEVER_LEVELS = re.compile(
@@ -82,7 +87,9 @@ def assign_roles(header: Sequence[str], options: ReadOptions) -> tuple[dict[str,
     has = {role: role in roles or any(key in _READINGS[role] for key in keys.values()) for role in _READINGS}
     is_wide = any(surely_holds_levels(header[n]) for n in keys) or [*keys.values()].count("rssi") > 1
     is_long = has["bssid"] and has["rssi"] and (has["scan"] or not is_wide)
-    for role, names in ((_READINGS if is_long else {}) | _DETAILS).items():
+    is_packets = has["rssi"] and ("receiver" in roles or ("receiver" in keys.values() and not has["bssid"]))
+    readings = _READINGS if is_long else {}
+    for role, names in (_DETAILS | _PACKETS if is_packets else readings | _DETAILS).items():
         found = next(filter(None, ([n for n in keys if keys[n] == name] for name in names)), None)
         if found and role not in roles and not (role == "room" and options.room_from_name):
             if len(found) > 1:

@@ -8,6 +8,7 @@ from typing import Any
 
 from edgeloc.errors import ScanError
 from edgeloc.formats.documents import TornLine, read_documents
+from edgeloc.formats.packets import is_packets
 from edgeloc.formats.records import parse_record
 from edgeloc_train.readers.collector import Collector, Details
 from edgeloc_train.readers.source import Source
@@ -21,7 +22,9 @@ def is_json(source: Source) -> bool:
 
 def read_json(scans: Collector) -> None:
     # This first pass also enforces the limit on how far gzip may unpack the file.
-    scans.check_count(line for line in scans.source.lines() if line.startswith("{"))
+    scans.check_count(
+        line for line in scans.source.lines() if line.startswith("{") and '"receiver"' not in line
+    )
     with scans.source.path.open("rb") as file:
         for document in read_documents(file, scans.source.encoding):
             try:
@@ -37,6 +40,9 @@ def add_record(value: Any, scans: Collector) -> None:
     options = scans.options
     if isinstance(value, dict) and (options.columns or options.ignore):
         value = _with_roles(value, scans)
+    if is_packets(value):
+        scans.packets.add_object(value)
+        return
     convert = options.convert if options.markers or options.levels == "percent" else None
     record = parse_record(value, options.signal, convert)
     scan, at = record.scan, record.place

@@ -11,14 +11,14 @@ import numpy as np
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.errors import ScanError
 from edgeloc.fix import Label
-from edgeloc.formats.packets import packet_objects, parse_packet
-from edgeloc.formats.records import ScanLabels, parse_place, parse_visit, parse_walk
+from edgeloc.formats.records import ScanLabels
 from edgeloc.joining import Replay
 from edgeloc.links import FADED_DBM, LEAST_HOLD_SECONDS, WINDOW_SECONDS
 from edgeloc.ordering import PacketLog
 from edgeloc.packet import Packet, ReceiverState
-from edgeloc.scan import Scan, fold_keys
+from edgeloc.scan import Scan
 from edgeloc.site import Zone
+from edgeloc.surveying.packet_records import PacketRecord, parse_entries
 from edgeloc.words import counted
 from edgeloc_train.survey import Survey
 
@@ -44,6 +44,7 @@ class PacketSurvey:
         self.geographic = False
         """The packets call their coordinates longitude and latitude."""
         self._log = PacketLog()
+        self._receivers: set[str] = set()
         self._labels: dict[_Labels, int] = {}
         self._label_of, self._points = array("i"), array("d")
         self._offline: frozenset[str] = frozenset()
@@ -55,15 +56,24 @@ class PacketSurvey:
 
     def add_object(self, value: Any) -> None:
         """A JSON value that holds packets, with their labels beside their fields. Raises ScanError."""
-        for each in packet_objects(value):
-            if item := parse_packet(each):
-                fields = fold_keys(each)
-                self.add(
-                    item,
-                    parse_place(fields),
-                    parse_walk(fields.get("walk")),
-                    parse_visit(fields.get("visit")),
-                )
+        for record in parse_entries(value):
+            if isinstance(record, ScanError):
+                raise record
+            assert isinstance(record, PacketRecord)
+            self.add(record.item, record.place, record.walk, record.visit)
+
+    def absorb(self, other: "PacketSurvey") -> bool:
+        """Take in the other's packets, if they are other receivers' reports of the same time."""
+        if not (self and other) or self._receivers & other._receivers:
+            return False
+        if min(self._log.times) > max(other._log.times) or max(self._log.times) < min(other._log.times):
+            return False
+        every, points = list(other._labels), other._points
+        for row, time in enumerate(other._log.times):
+            label = other._label_of[row]
+            point = points[2 * row], points[2 * row + 1]
+            self._append(other._log.packet(row, time), None if label == _UNLABELLED else every[label], point)
+        return True
 
     def add(
         self,
@@ -85,14 +95,18 @@ class PacketSurvey:
             raise ScanError(f"the survey has over {MAX_PACKETS:,} packets, which is the limit; thin it")
         if item.receiver in self._offline:
             self._offline -= {item.receiver}
-        self._log.add(item)
-        self._offline_at.append(self._offline)
-        labels = _Labels(Zone(place.building, place.floor, place.room), walk, visit)
-        self._label_of.append(self._labels.setdefault(labels, len(self._labels)) if place else _UNLABELLED)
-        self._points.extend(
-            (math.nan, math.nan) if place.x is None or place.y is None else (place.x, place.y)
+        labels = _Labels(Zone(place.building, place.floor, place.room), walk, visit) if place else None
+        self._append(
+            item, labels, (math.nan, math.nan) if place.x is None or place.y is None else (place.x, place.y)
         )
         self.geographic |= place.degrees
+
+    def _append(self, packet: Packet, labels: _Labels | None, point: tuple[float, float]) -> None:
+        self._log.add(packet)
+        self._receivers.add(packet.receiver)
+        self._offline_at.append(self._offline)
+        self._label_of.append(self._labels.setdefault(labels, len(self._labels)) if labels else _UNLABELLED)
+        self._points.extend(point)
 
     def survey(self) -> Survey:
         """Windows do not overlap, so a held-out scan shares no packet with the others.

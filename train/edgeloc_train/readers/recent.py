@@ -3,10 +3,11 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from edgeloc.errors import ScanError
-from edgeloc.formats import read_scans
+from edgeloc.formats.recordings import Item, read_items, read_recording
 from edgeloc.scan import Scan
 from edgeloc_train.readers import ReadOptions, read_file
 
@@ -16,15 +17,19 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 def read_recent(paths: Iterable[Path], options: ReadOptions) -> Iterator[Scan]:
     """The scans of the files in order: captures as ``predict`` reads them, or tables. Labels are ignored."""
     for path in paths:
-        name = "standard input" if str(path) == "-" else str(path)
         if path.suffix.lower() in _TABLES:
             yield from read_file(path, options).survey().scans()
             continue
-        try:
-            with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
-                for item in read_scans(stream, name, options.signal):
-                    if isinstance(item, ScanError):
-                        raise item
-                    yield item
-        except OSError as error:
-            raise ScanError(f"{path}: {error.strerror or error}; give --recent a file of scans") from error
+        for item in read_recording(partial(_read_items, path, options), can_reread=path.is_file()):
+            if isinstance(item, ScanError):
+                raise item
+            yield item
+
+
+def _read_items(path: Path, options: ReadOptions) -> Iterator[Item]:
+    piped = str(path) == "-"
+    try:
+        with nullcontext(sys.stdin.buffer) if piped else path.open("rb") as stream:
+            yield from read_items(stream, "standard input" if piped else str(path), options.signal)
+    except OSError as error:
+        raise ScanError(f"{path}: {error.strerror or error}; give --recent a file of scans") from error

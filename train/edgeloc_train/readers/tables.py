@@ -1,5 +1,6 @@
 """Reads a table. The names and the content of its columns tell where the readings are."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,10 @@ import numpy as np
 from edgeloc.arrays import Floats
 from edgeloc.errors import EdgelocError, SurveyError
 from edgeloc.formats.entries import ADDRESS_KEYS, LEVEL_KEYS, key_of
+from edgeloc.formats.records import ScanLabels
 from edgeloc.formats.sightings import valid_address
+from edgeloc.packet import Packet
+from edgeloc.scan import normalise_id
 from edgeloc.words import listed
 from edgeloc_train.readers import columns
 from edgeloc_train.readers.cells import Cells, Memo, picker
@@ -29,18 +33,34 @@ Pairs = list[tuple[int, int]]
 def read_table(scans: Collector) -> None:
     cells = Cells(find_table(scans.source, scans.options), scans.options)
     table, roles, keys = cells.table, cells.roles, list(map(key_of, cells.table.header))
-    if "bssid" not in roles and "receiver" in keys and "rssi" in keys:
-        raise table.source.error("its rows are packets from fixed receivers, not scans", table.header_line)
-    named, pairs = _find_readings(cells)
+    is_packets = "receiver" in roles and "rssi" in roles
+    named, pairs = ([], [(roles["receiver"], roles["rssi"])]) if is_packets else _find_readings(cells)
     _explain(cells, named, pairs)
     scans.named |= {role for role, name in scans.options.columns.items() if key_of(name) in keys}
     scans.geographic, scans.is_wide = "x" in roles and keys[roles["x"]] in columns.LONGITUDES, bool(named)
+    if is_packets:
+        _add_packets(cells, scans)
+        return
     if len(pairs) == 1 and not named:
         rows = rows_by_scan(cells, pairs[0][0], scans)
     else:
         scans.check_count(table.lines())
         rows = ((scans.add_scan(cells.details(row, line)), line, row) for line, row in table.rows())
     _add_readings(rows, cells, named, pairs, scans)
+
+
+def _add_packets(cells: Cells, scans: Collector) -> None:
+    """A table without a column for the device is of one tag."""
+    receiver_at, level_at = cells.roles["receiver"], cells.roles["rssi"]
+    for line, row in cells.table.rows():
+        at = cells.details(row, line)
+        place = ScanLabels(at.building, at.floor, at.room, at.x, at.y)
+        try:
+            if not math.isnan(level := cells.level(row[level_at])):
+                packet = Packet(at.time, normalise_id(row[receiver_at]), at.device or "tag", level)
+                scans.packets.add(packet, place, at.walk, at.visit)
+        except EdgelocError as error:
+            raise cells.table.source.error(error, line) from error
 
 
 def _add_readings(
