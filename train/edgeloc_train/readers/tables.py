@@ -56,7 +56,7 @@ def _add_packets(cells: Cells, scans: Collector) -> None:
         at = cells.details(row, line)
         place = ScanLabels(at.building, at.floor, at.room, at.x, at.y)
         try:
-            if not math.isnan(level := cells.level(row[level_at])):
+            if not math.isnan(level := cells.levels[row[level_at]]):
                 packet = Packet(at.time, normalise_id(row[receiver_at]), at.device or "tag", level)
                 scans.packets.add(packet, place, at.walk, at.visit)
         except EdgelocError as error:
