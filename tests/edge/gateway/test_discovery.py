@@ -116,12 +116,12 @@ def test_coordinates_are_rounded_for_the_site(site, x, state, unit):
 
 
 def test_a_move_shows_and_a_slow_drift_does_too():
-    fixes = [OK | {"x": x} for x in (1.0, 2.6, 4.2, 9.0)] + [OK | {"x": 9.2, "radius": None}]
-    assert states(entities()["x"], *fixes) == ["1.0", "1.0", "4.2", "9.0", "9.2"]
+    fixes = [OK | {"x": x} for x in (1.0, 3.1, 5.2, 9.0)] + [OK | {"x": 9.2, "radius": None}]
+    assert states(entities()["x"], *fixes) == ["1.0", "1.0", "5.2", "5.2", "9.2"]
     # The radius is in metres, and 0.00001 degrees of latitude are 1.1 m.
     sensor = entities(frame=Frame((8.5, 47.4), degrees=True))["y"]
-    fixes = [OK | {"y": y} for y in (47.4, 47.40002, 47.40003)]
-    assert states(sensor, *fixes) == ["47.400000", "47.400000", "47.400030"]
+    fixes = [OK | {"y": y} for y in (47.4, 47.40003, 47.40004)]
+    assert states(sensor, *fixes) == ["47.400000", "47.400000", "47.400040"]
 
 
 @given(st.lists(st.floats(0, 1), max_size=8))

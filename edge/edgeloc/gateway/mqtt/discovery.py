@@ -22,8 +22,6 @@ _LABELS = ("room", "floor", "building")
 _SENSORS = (*_LABELS, "x", "y", "last_room", "confidence", "last_seen")
 _STABLE_KEYS = ("status", *_LABELS, "device", "gateway", "model_id")
 
-_RADIUS_SHARE = 0.75
-"""x or y is held until it has moved by this share of the radius. A still device often strays by half."""
 _CONFIDENCE_STEP = 10
 _LAST_SEEN_SECONDS = 300
 _LONGEST_STATE = 255
@@ -119,7 +117,8 @@ def _held(field: str, stays: str, update: str) -> str:
 
 def _coordinate(manifest: Manifest, axis: int) -> _Entity:
     frame, digits = manifest.frame, Lengths.of(manifest).coordinate_decimals
-    band = f"[(fix.radius or 0) * {_RADIUS_SHARE / frame.scale[axis]:.3g}, {10.0**-digits:g}] | max"
+    # A still device strays by much of its radius, so only a longer step counts as a move.
+    band = f"[(fix.radius or 0) * {1 / frame.scale[axis]:.3g}, {10.0**-digits:g}] | max"
     rounded = f"'%.{digits}f' % (new | round({digits}) + 0)"  # Adding zero turns -0.0 into 0.0.
     sensor = {
         "value_template": _held("xy"[axis], f"(new - old) | abs < {band}", rounded),
