@@ -13,7 +13,7 @@ from edgeloc.cli.output import print_json, wants_json, warn
 from edgeloc.cli.watch import gateway_log
 from edgeloc.cli.watch_options import options_for
 from edgeloc.gateway.mqtt.identity import default_name
-from edgeloc.gateway.settings import ListenSettings
+from edgeloc.gateway.settings import ListenSettings, Settings
 from edgeloc.packet import Packet
 from edgeloc.receiving import finding
 from edgeloc.receiving.listener import Listener
@@ -51,10 +51,14 @@ def command(find: bool, seconds: float | None, settings: ListenSettings, as_json
             "only tags that you name are passed on. Hold one near and run `edgeloc listen --find`, "
             "write NAME = ID in a file, and give that with --tag-file"
         )
-    tags = read_tags(settings.tag_file)
     if find:
-        _find(settings, tags, seconds or finding.SECONDS, as_json)
-        return
+        _find(settings, read_tags(settings.tag_file), seconds or finding.SECONDS, as_json)
+    else:
+        be_receiver(settings, as_json)
+
+
+def be_receiver(settings: ListenSettings | Settings, as_json: bool) -> None:
+    tags = read_tags(settings.tag_file)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with gateway_log(), suppress(KeyboardInterrupt), BluetoothRadio(settings.adapter) as radio:
         radio.check()

@@ -67,7 +67,9 @@ _OPTIONS = {
     ),
     "tag_file": tag_file_option,
     "listen": click.option(
-        "--listen/--no-listen", default=None, help="Be a receiver, as `edgeloc listen` is."
+        "--listen/--no-listen",
+        default=None,
+        help="Be a receiver, as `edgeloc listen` is. Alone, it needs no model.",
     ),
     "ble": click.option("--ble/--no-ble", default=None, help="Hear Bluetooth beacons in each scan."),
     "wifi": click.option(

@@ -99,17 +99,6 @@ class BrokerSettings:
         )
         return password.encode()
 
-    def to_toml(self, command: str = "watch") -> str:
-        """The text of a config file that gives these settings."""
-        lines = [
-            f"# Settings for `edgeloc {command} --config FILE`. `edgeloc {command} --help` explains each."
-        ]
-        for name, value in vars(self).items():
-            if value is not None:
-                plain = value.as_posix() if name in _PATHS else value
-                lines.append(f"{name} = {json.dumps(plain, ensure_ascii=False)}")
-        return "\n".join(lines) + "\n"
-
 
 @dataclass(frozen=True)
 class ListenSettings(BrokerSettings):
@@ -155,7 +144,7 @@ class Settings(BrokerSettings):
     tag_file: Path | None = None
     """The file that names Bluetooth tags."""
     listen: bool = False
-    """Be one of the receivers too."""
+    """Be a receiver."""
     ble: bool = False
     """Hear fixed beacons in the gateway's own scans."""
     wifi: bool = True
@@ -163,10 +152,15 @@ class Settings(BrokerSettings):
 
     @classmethod
     def from_given(cls, given: dict[str, Any]) -> Self:
-        """A gateway for receivers stays where it is, so it scans only if asked to."""
-        if given.get("ble") or given.get("receivers"):
+        """A receiver, or a gateway for receivers, stays where it is, so it scans only if asked to."""
+        if given.get("ble") or given.get("receivers") or given.get("listen"):
             given = {"radio": bool(given.get("ble"))} | given
         return cls(**given)
+
+    @property
+    def only_listens(self) -> bool:
+        """It is a receiver that locates nothing, and so needs no model."""
+        return self.listen and self.needs_source and not (self.radio or self.tags or self.receivers)
 
     @property
     def radios(self) -> Radios:
@@ -179,7 +173,7 @@ class Settings(BrokerSettings):
         _require(self.broker or not self.tags, "tags needs a broker: add --mqtt mqtt://HOST")
         self._check_bluetooth()
         _require(
-            self.radio or self.tags or self.receivers or not self.needs_source,
+            self.radio or self.tags or self.receivers or self.listen or not self.needs_source,
             "with no radio and no tags there is nothing to locate: add --tags or --receivers",
         )
         _require(0 <= self.interval <= _DAY, f"interval must be from 0 to {_DAY} seconds")
@@ -193,13 +187,26 @@ class Settings(BrokerSettings):
         _require_name("device", self.device)
         _require_name("interface", self.interface)
 
+    def to_toml(self) -> str:
+        """The text of a config file that gives these settings."""
+        lines = ["# Settings for `edgeloc watch --config FILE`. `edgeloc watch --help` explains each."]
+        for name, value in vars(self).items():
+            if value is not None:
+                plain = value.as_posix() if name in _PATHS else value
+                lines.append(f"{name} = {json.dumps(plain, ensure_ascii=False)}")
+        return "\n".join(lines) + "\n"
+
     def _check_bluetooth(self) -> None:
-        _require(self.broker or not self.receivers, "receivers needs a broker: add --mqtt mqtt://HOST")
-        _require(self.receivers or not self.listen, "listen makes this one of the receivers: add --receivers")
+        for name in ("receivers", "listen"):
+            _require(self.broker or not getattr(self, name), f"{name} needs a broker: add --mqtt mqtt://HOST")
+        _require(
+            not (self.only_listens and (self.model or self.keep_scans)),
+            "a receiver uses no model and keeps no scans: leave those out, or add --receivers to locate too",
+        )
         _require(self.tag_file or not self.listen, "listen passes on only named tags: add --tag-file")
         _require(
-            self.receivers or not self.tag_file or not self.needs_source,
-            "tag_file names the tags that receivers hear: add --receivers",
+            self.receivers or self.listen or not self.tag_file or not self.needs_source,
+            "tag_file names the tags that receivers hear: add --receivers or --listen",
         )
         _require(
             self.radio or not self.ble,

@@ -10,11 +10,11 @@ from edgeloc.gateway.sinks import Sink
 from edgeloc.gateway.sinks.keeper import open_keeper
 from edgeloc.gateway.sinks.reporter import open_reporter
 from edgeloc.gateway.sources.radio import start_radio
-from edgeloc.gateway.sources.receivers import start_receivers
+from edgeloc.gateway.sources.receivers import start_listening, start_receivers
 from edgeloc.gateway.sources.tags import start_tags
 from edgeloc.gateway.station import Station
 
-SOURCES: tuple[Callable[[Station], None], ...] = (start_radio, start_tags, start_receivers)
+SOURCES: tuple[Callable[[Station], None], ...] = (start_radio, start_tags, start_receivers, start_listening)
 SINKS: tuple[Callable[[Station], Sink | None], ...] = (open_keeper, open_reporter)
 
 

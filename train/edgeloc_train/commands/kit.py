@@ -22,8 +22,8 @@ from edgeloc_train.kit.summary import summarise
 def command(folder: Path, settings: Settings, as_json: bool) -> None:
     """Build in DIR an offline installer for 64-bit Raspberry Pi OS, Bookworm or Trixie.
 
-    The Pi will run `edgeloc watch` with these settings. Building downloads about 80 MB of wheels;
-    installing needs no network.
+    The Pi will run `edgeloc watch` with these settings. With --listen alone it is a Bluetooth receiver,
+    and needs no model. Building downloads about 80 MB of wheels; installing needs no network.
     """
     with showing_progress() as progress:
         build_kit(folder, settings, progress)

@@ -15,6 +15,7 @@ from edgeloc.errors import EdgelocError
 from edgeloc.gateway.reloading import load_proven
 from edgeloc.gateway.settings import SERVICE_SCANS, Settings, SettingsError
 from edgeloc.model.file import DEFAULT_PATHS, find_model
+from edgeloc.receiving.tags import read_tag_file
 from edgeloc_train.kit import wheels
 from edgeloc_train.kit.folder import (
     AUTHORITIES,
@@ -22,6 +23,7 @@ from edgeloc_train.kit.folder import (
     KIT_ID,
     MODEL,
     PASSWORD,
+    TAGS,
     TEMPLATES,
     WHEELS,
     Kit,
@@ -47,15 +49,20 @@ def build_kit(folder: Path, settings: Settings, progress: Progress = silent) -> 
 
 def make_kit(settings: Settings, progress: Progress = silent, service: Service = WATCH) -> Kit:
     """The settings are checked before anything is downloaded."""
+    service = service.suited_to(settings)
     kit = {name: service.fill(_template(name)).encode() for name in TEMPLATES}
-    kit[MODEL] = _model(settings)
+    if not settings.only_listens:
+        kit[MODEL] = _model(settings)
+    if settings.tag_file:
+        kit[TAGS] = _tags(settings.tag_file)
     if settings.ca_file:
         kit[AUTHORITIES] = _certificates(settings.ca_file)
     if password := _password(settings):
         kit[PASSWORD] = password
     on_the_pi = replace(
         settings,
-        model=DEFAULT_PATHS[-1],
+        model=DEFAULT_PATHS[-1] if MODEL in kit else None,
+        tag_file=Path(TAGS) if TAGS in kit else None,
         ca_file=Path(AUTHORITIES) if AUTHORITIES in kit else None,
         password_file=Path(PASSWORD) if PASSWORD in kit else None,
         keep_scans=Path(SERVICE_SCANS, settings.keep_scans.name) if settings.keep_scans else None,
@@ -91,6 +98,11 @@ def _certificates(path: Path) -> bytes:
             f"{path}: it holds no usable certificate; give a PEM file, with -----BEGIN CERTIFICATE-----"
         ) from None
     return found
+
+
+def _tags(path: Path) -> bytes:
+    read_tag_file(path)
+    return path.read_bytes()
 
 
 def _password(settings: Settings) -> bytes | None:

@@ -9,14 +9,14 @@ from edgeloc_train.kit.build import make_kit
 from edgeloc_train.kit.config import with_settings
 from edgeloc_train.kit.folder import (
     CONFIG,
-    PASSWORD,
+    SECRETS,
     Kit,
     check_destination,
     check_space,
     read_kit,
-    wipe_password,
+    wipe_secrets,
     write_kit,
-    write_password,
+    write_secret,
 )
 from edgeloc_train.methods.options import Progress, silent
 
@@ -51,16 +51,17 @@ def flash(
 def _write_card(boot: Path, kit: Kit, plan: BootPlan) -> None:
     """The order keeps the card sound wherever a kill stops it.
 
-    The hook is there only beside all of the kit's programs. The password is there only beside the hook,
+    The hook is there only beside all of the kit's programs. A secret is there only beside the hook,
     whose script wipes it at the next boot.
     """
     _withdraw(boot)
-    write_kit({name: content for name, content in kit.items() if name != PASSWORD}, boot / KIT_FOLDER)
+    write_kit({name: content for name, content in kit.items() if name not in SECRETS}, boot / KIT_FOLDER)
     plan.apply()
-    if PASSWORD in kit:
-        write_password(kit[PASSWORD], boot / KIT_FOLDER)
+    for name in SECRETS:
+        if name in kit:
+            write_secret(boot / KIT_FOLDER / name, kit[name])
 
 
 def _withdraw(boot: Path) -> None:
-    wipe_password(boot / KIT_FOLDER)
+    wipe_secrets(boot / KIT_FOLDER)
     remove_hook(boot)

@@ -9,11 +9,15 @@ from edgeloc.errors import EdgelocError
 from edgeloc.files import remove_drafts, write_atomically
 from edgeloc.gateway.settings import read_settings
 from edgeloc.model.file import read_model
+from edgeloc.receiving.tags import read_tag_file
 
 Kit: TypeAlias = dict[str, bytes]
 """The content of each file, by its path in the kit."""
 
 CONFIG, MODEL, AUTHORITIES, PASSWORD, WHEELS = "edgeloc.toml", "site.edgeloc", "ca.pem", "password", "wheels"
+TAGS = "tags.txt"
+SECRETS = (PASSWORD, TAGS)
+"""The tag file may hold keys, so it is treated as the password is."""
 INSTALLER = "install.sh"
 KIT_ID = "kit-id"
 """A random name, by which a Pi knows a kit that it has installed before."""
@@ -27,19 +31,23 @@ TEMPLATES = (
     "50-edgeloc.rules",
 )
 # They are written in this order. The config comes last, so a kit that has it is complete.
-_PARTS = (*TEMPLATES, KIT_ID, WHEELS, MODEL, AUTHORITIES, PASSWORD, CONFIG)
-_USED_PASSWORD = "used"
-"""A password's name while it is overwritten, as in first-boot.sh, lest the noise be installed."""
+_PARTS = (*TEMPLATES, KIT_ID, WHEELS, MODEL, AUTHORITIES, *SECRETS, CONFIG)
+_USED_SECRET = "used"
+"""A secret's name while it is overwritten, as in first-boot.sh, lest the noise be installed."""
 _SIGNATURE = b"#!/bin/sh\n# edgeloc's offline installer."
 _SPARE_BYTES = 2**21
 
 
 def read_kit(folder: Path) -> Kit:
-    if not _is_kit(folder) or not all((folder / n).exists() for n in (*TEMPLATES, WHEELS, MODEL, CONFIG)):
+    if not _is_kit(folder) or not all((folder / n).exists() for n in (*TEMPLATES, WHEELS, CONFIG)):
         raise EdgelocError(f"{folder} is not a whole kit; make one with `edgeloc kit`")
-    # Check the config and the model, since either may have been changed after the kit was built.
-    read_settings(folder / CONFIG).read_password()
-    read_model(folder / MODEL)
+    # Check the config and the files that it needs, since any may have been changed after the kit was built.
+    settings = read_settings(folder / CONFIG)
+    settings.read_password()
+    if settings.tag_file:
+        read_tag_file(settings.tag_file)
+    if not settings.only_listens:
+        read_model(folder / MODEL)
     return read_parts(folder)
 
 
@@ -69,33 +77,33 @@ def write_kit(kit: Kit, folder: Path) -> None:
     _clear(folder)
     for name in sorted(kit, key=lambda name: _PARTS.index(name.partition("/")[0])):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if name == PASSWORD:
-            write_password(kit[name], folder)
+        if name in SECRETS:
+            write_secret(folder / name, kit[name])
         else:
             write_atomically(folder / name, kit[name], 0o755 if name.endswith(".sh") else 0o644)
 
 
-def write_password(password: bytes, folder: Path) -> None:
+def write_secret(path: Path, content: bytes) -> None:
     """It is written in place, since a draft under another name would never be overwritten."""
-    with open(folder / PASSWORD, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(password)
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
 
 
-def wipe_password(folder: Path) -> None:
-    """Overwrite the password, since deleting a file from FAT leaves its bytes in place."""
-    password, used = folder / PASSWORD, folder / _USED_PASSWORD
-    if password.is_symlink():
-        password.unlink()
-    elif password.is_file():
-        password.replace(used)
-    if used.is_file():
-        with used.open("r+b") as file:
-            file.write(bytes(used.stat().st_size))
-            file.flush()
-            os.fsync(file.fileno())
-        used.unlink()
+def wipe_secrets(folder: Path) -> None:
+    """Overwrite the password and the tag file, since deleting a file from FAT leaves its bytes in place."""
+    used = folder / _USED_SECRET
+    for path in (used, *(folder / name for name in SECRETS)):
+        if path.is_symlink():
+            path.unlink()
+        elif path.is_file():
+            path.replace(used)
+            with used.open("r+b") as file:
+                file.write(bytes(used.stat().st_size))
+                file.flush()
+                os.fsync(file.fileno())
+            used.unlink()
 
 
 def _is_kit(folder: Path) -> bool:
@@ -109,7 +117,7 @@ def _files(folder: Path) -> list[Path]:
 
 def _clear(folder: Path) -> None:
     """Delete a kit's files except the installer, by which the folder is recognised after an interruption."""
-    wipe_password(folder)
+    wipe_secrets(folder)
     for file in reversed(_files(folder)):
         if file.name != INSTALLER:
             file.unlink()

@@ -1,6 +1,8 @@
 """What the installed service runs. The kit's wheels, its unit and the installer's trial follow from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from edgeloc.gateway.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,13 @@ class Service:
 
     def fill(self, template: str) -> str:
         return template.replace("@COMMAND@", self.command).replace("@MODULES@", " ".join(self.modules))
+
+    def suited_to(self, settings: Settings) -> "Service":
+        """Only a kit that may hear Bluetooth, or resolve a key, carries the wheels for that."""
+        if not (settings.ble or settings.listen or settings.receivers or settings.tag_file):
+            return self
+        bluetooth = ("edgeloc.capture.bluetooth.bluez", "edgeloc.capture.bluetooth.keys")
+        return replace(self, extras=(*self.extras, "ble"), modules=(*self.modules, *bluetooth))
 
 
 WATCH = Service("watch", extras=("mqtt",), modules=("edgeloc.cli.watch", "paho.mqtt.client"))

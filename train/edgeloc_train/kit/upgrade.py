@@ -1,4 +1,4 @@
-"""Part of install.sh, run on the Pi: puts the kit's settings, model, CA and password in place.
+"""Part of install.sh, run on the Pi: puts the kit's settings, model, CA and secrets in place.
 
 A record of what the last kit brought tells a kit's news from the user's changes. Only what this kit
 brings anew is installed, setting by setting, so an install never undoes a change that was made on the Pi.
@@ -21,12 +21,12 @@ from edgeloc.files import write_atomically
 from edgeloc.gateway.settings import Settings, read_settings
 from edgeloc.model.file import read_model
 from edgeloc_train.kit.config import read_table, with_settings
-from edgeloc_train.kit.folder import AUTHORITIES, CONFIG, KIT_ID, MODEL, PASSWORD
+from edgeloc_train.kit.folder import AUTHORITIES, CONFIG, KIT_ID, MODEL, PASSWORD, SECRETS, TAGS
 
 _SETTINGS, _MODELS = "etc/edgeloc", "var/lib/edgeloc"
 _RECORD = f"{_SETTINGS}/installed.json"
 _UNIT = "etc/systemd/system/edgeloc.service"
-_MODES = {CONFIG: 0o644, AUTHORITIES: 0o644, PASSWORD: 0o640, MODEL: 0o664}
+_MODES = {CONFIG: 0o644, AUTHORITIES: 0o644, PASSWORD: 0o640, TAGS: 0o640, MODEL: 0o664}
 
 
 @dataclass
@@ -49,9 +49,9 @@ class Gateway:
         return self.root / (_MODELS if name == MODEL else _SETTINGS) / name
 
     def put(self, name: str, content: bytes | None) -> None:
-        """None removes the file. An old password is not kept."""
+        """None removes the file. An old secret is not kept."""
         path = self.path(name)
-        if name != PASSWORD and _read(path) not in (None, content):
+        if name not in SECRETS and _read(path) not in (None, content):
             _keep_previous(path)
         if content is None:
             path.unlink(missing_ok=True)
@@ -91,7 +91,7 @@ def upgrade(kit: Path, gateway: Gateway, replace: bool = False, flashed: bool = 
         gateway.put(CONFIG, config)
     elif CONFIG in news:
         gateway.put(CONFIG, _merged(gateway, config, last.settings))
-    for name in (AUTHORITIES, PASSWORD, MODEL):
+    for name in (AUTHORITIES, *SECRETS, MODEL):
         is_needed = name == MODEL or _is_named(gateway, name)
         if offered[name] is None:
             if name in news and not is_needed:
@@ -129,7 +129,7 @@ def _is_named(gateway: Gateway, name: str) -> bool:
         settings = read_settings(gateway.path(CONFIG))
     except EdgelocError:
         return True
-    return gateway.path(name) in (settings.ca_file, settings.password_file)
+    return gateway.path(name) in (settings.ca_file, settings.password_file, settings.tag_file)
 
 
 def _keep_previous(path: Path) -> None:
@@ -193,7 +193,7 @@ def main() -> None:
     parser.add_argument("--replace", action="store_true")
     parser.add_argument("--flashed", action="store_true")
     given = parser.parse_args()
-    groups = {MODEL: given.admins, PASSWORD: "edgeloc"} if given.admins else {}
+    groups = {MODEL: given.admins, PASSWORD: "edgeloc", TAGS: "edgeloc"} if given.admins else {}
     try:
         upgrade(given.kit, Gateway(given.root, groups), given.replace, given.flashed)
     except OSError as error:

@@ -17,6 +17,8 @@ PYTHONS = {"3.11": 36, "3.13": 41}
 """The Pythons of Raspberry Pi OS Bookworm and Trixie, each with the minor version of its glibc."""
 
 _PACKAGES = ("edgeloc", "edgeloc_converters", "edgeloc_train")
+_NEEDS_ON_LINUX = {"bleak": ("dbus-fast", "typing-extensions")}
+"""pip would choose these packages' dependencies for the laptop's system and Python, not the Pi's."""
 _WHEEL = "Wheel-Version: 1.0\nGenerator: edgeloc kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -40,6 +42,14 @@ def requirements(python: str, extras: Sequence[str]) -> list[str]:
 
 
 def download(wanted: list[str], python: str, folder: Path) -> None:
+    alone = [each for each in wanted if Requirement(each).name in _NEEDS_ON_LINUX]
+    needs = [need for each in alone for need in _NEEDS_ON_LINUX[Requirement(each).name]]
+    _run_pip([*(each for each in wanted if each not in alone), *needs], python, folder)
+    if alone:
+        _run_pip(["--no-deps", *alone], python, folder)
+
+
+def _run_pip(wanted: list[str], python: str, folder: Path) -> None:
     # List every glibc version, since pip does not infer the older ones from the newest.
     platforms = [f"manylinux_2_{minor}" for minor in range(PYTHONS[python], 16, -1)] + ["manylinux2014"]
     command = [

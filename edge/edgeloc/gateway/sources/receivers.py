@@ -44,8 +44,12 @@ def start_receivers(station: Station) -> None:
     for topic_filter in TOPICS:
         station.mqtt.subscribe(topic_filter, submit)
     station.sinks.append(_SkipReports(reader))
+
+
+def start_listening(station: Station) -> None:
+    """The packets go by way of the broker, so that `survey` and other gateways get them too."""
+    settings = station.settings
     if settings.listen:
-        # The packets go by way of the broker, so that `survey` and other gateways get them too.
-        listener = Listener(BluetoothRadio(settings.adapter), tags, station.name)
+        listener = Listener(BluetoothRadio(settings.adapter), read_tags(settings.tag_file), station.name)
         arguments = (settings, station.stopping)
         threading.Thread(target=listener.publish, args=arguments, name="listener", daemon=True).start()

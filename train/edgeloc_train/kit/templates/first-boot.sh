@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs once from the boot partition: installs the kit, then takes the kit and its hook away.
-# It does so after a failure too, so that no password stays behind and no boot repeats it.
+# It does so after a failure too, so that no password or key stays behind and no boot repeats it.
 kit=$(dirname "$(readlink -f "$0")")
 boot=$(dirname "$kit")
 log=$boot/edgeloc-install.log
@@ -15,8 +15,10 @@ cat "$log"
 
 # Deleting a file from FAT leaves its bytes in place, so it is overwritten. It is renamed first, lest a
 # power cut leave noise for the next boot to install.
-[ ! -f "$kit/password" ] || mv "$kit/password" "$kit/used"
 [ ! -f "$kit/used" ] || shred --iterations=1 --zero --remove "$kit/used"
+for secret in "$kit/password" "$kit/tags.txt"; do
+    [ ! -f "$secret" ] || { mv "$secret" "$kit/used" && shred --iterations=1 --zero --remove "$kit/used"; }
+done
 sed -i 's| systemd\.run=/boot/firmware/edgeloc/.* systemd\.wants=kernel-command-line\.service||' "$boot/cmdline.txt"
 rm -rf "$kit"
 sync "$boot" "$boot/cmdline.txt" "$log"

@@ -98,6 +98,8 @@ install_gateway() {
     live getent group edgeloc >/dev/null || groupadd --system edgeloc
     live getent passwd edgeloc >/dev/null ||
         useradd --system --gid edgeloc --home-dir /nonexistent --shell /usr/sbin/nologin edgeloc
+    # Some systems let only this group talk to BlueZ.
+    ! getent group bluetooth >/dev/null || live usermod --append --groups bluetooth edgeloc
     [ ! -f "$unit" ] || live systemctl stop edgeloc.service
     rm -rf "$home"
     mv "$home.new" "$home"
@@ -128,7 +130,8 @@ uninstall_gateway() {
     [ ! -f "$unit" ] || live systemctl disable --quiet --now edgeloc.service
     rm -rf "$home" "$home.new" "$state"
     rm -f "$unit" "$rule" "$launcher" "$settings/installed.json"
-    for file in "$settings/edgeloc.toml" "$settings/ca.pem" "$settings/password" "$models/site.edgeloc"; do
+    for file in "$settings/edgeloc.toml" "$settings/ca.pem" "$settings/password" "$settings/tags.txt" \
+        "$models/site.edgeloc"; do
         rm -f "$file" "$file.previous" "$file".previous.[0-9]* "$file.new"
     done
     for folder in "$settings" "$models" "$scans"; do

@@ -32,10 +32,14 @@ def try_kit(kit: Path) -> None:
     from edgeloc import EdgelocError
     from edgeloc.gateway.reloading import load_proven
     from edgeloc.gateway.settings import read_settings
+    from edgeloc.receiving.tags import read_tags
 
     try:
-        read_settings(kit / "edgeloc.toml").read_password()
-        load_proven(kit / "site.edgeloc")
+        settings = read_settings(kit / "edgeloc.toml")
+        settings.read_password()
+        read_tags(settings.tag_file)
+        if not settings.only_listens:
+            load_proven(kit / "site.edgeloc")
     except EdgelocError as error:
         sys.exit(f"Error: {error}")
 
