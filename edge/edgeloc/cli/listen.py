@@ -62,7 +62,7 @@ def be_receiver(settings: ListenSettings | Settings, as_json: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with gateway_log(), suppress(KeyboardInterrupt), BluetoothRadio(settings.adapter) as radio:
         radio.check()
-        listener = Listener(radio, tags, settings.device or default_name())
+        listener = Listener(radio, tags.name_of, settings.device or default_name())
         warn(f"listening on {radio.adapter} as {listener.name}, for {counted(len(tags.names), 'tag')}")
         if settings.mqtt:
             listener.publish(settings, threading.Event())

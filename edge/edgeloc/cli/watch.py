@@ -48,7 +48,7 @@ def gateway_log() -> Iterator[Spool]:
     "--input",
     "input_path",
     metavar="FILE",
-    help="Replay these scans (JSON Lines; - is standard input) in place of live ones.",
+    help="Replay these scans or packets (JSON Lines; - is standard input) in place of live ones.",
 )
 @watch_options
 @json_option
@@ -57,11 +57,16 @@ def command(input_path: str | None, settings: Settings, as_json: bool) -> None:
 
     Copy a new model over the old one, and it takes over within seconds. Ctrl-C stops.
     """
-    if input_path is not None and (settings.tags or settings.receivers):
-        live = "--tags" if settings.tags else "--receivers"
-        raise click.UsageError(f"--input replays a file and {live} serves live tags: use one of them")
+    live = [name for name in ("tags", "receivers", "listen") if getattr(settings, name)]
+    if input_path is not None and live:
+        raise click.UsageError(f"--input replays a file and --{live[0]} serves live tags: use one of them")
     if input_path is not None and settings.keep_scans and is_same_file(input_path, settings.keep_scans):
         raise click.UsageError("--input is the file of --keep-scans; name another file to keep scans in")
+    if settings.only_listens:
+        from edgeloc.cli.listen import be_receiver  # it imports this module
+
+        be_receiver(settings, as_json)
+        return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Where the output is all that a run is for, it waits for its reader and loses no line.
     output = Spool() if settings.mqtt or (settings.keep_scans and input_path is None) else None

@@ -203,7 +203,10 @@ class Settings(BrokerSettings):
             not (self.only_listens and (self.model or self.keep_scans)),
             "a receiver uses no model and keeps no scans: leave those out, or add --receivers to locate too",
         )
-        _require(self.tag_file or not self.listen, "listen passes on only named tags: add --tag-file")
+        _require(
+            self.tag_file or not self.listen or not self.needs_source,
+            "listen passes on only named tags: add --tag-file",
+        )
         _require(
             self.receivers or self.listen or not self.tag_file or not self.needs_source,
             "tag_file names the tags that receivers hear: add --receivers or --listen",

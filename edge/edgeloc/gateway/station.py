@@ -22,6 +22,7 @@ from edgeloc.gateway.sinks import Sink
 from edgeloc.joining import ReceiverStatus
 from edgeloc.model.manifest import Manifest
 from edgeloc.packet import Packet, ReceiverState
+from edgeloc.receiving.messages import PacketReader
 from edgeloc.scan import Scan, Signal
 from edgeloc.tracking import MAX_DEVICES, Tracker
 
@@ -52,6 +53,8 @@ class Station:
         self.sources: list[Callable[[Station], None]] = []
         self.sinks: list[Sink] = []
         self.mqtt: Connection | None = None
+        self.packet_reader: PacketReader | None = None
+        """Once the run has started, if it serves receivers."""
         self.stopping = threading.Event()
         """Set it to end ``run``. The sources' threads end on it too."""
         self.devices = DeviceTable()

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from edgeloc.advertisement import Advertisement
 from edgeloc.capture.bluetooth.radio import BluetoothRadio
 from edgeloc.errors import ScanError
 from edgeloc.gateway.mqtt.identity import client_id
@@ -13,7 +14,6 @@ from edgeloc.gateway.mqtt.messages import Message
 from edgeloc.gateway.mqtt.topics import topic
 from edgeloc.gateway.settings import BrokerSettings
 from edgeloc.packet import Packet
-from edgeloc.receiving.tags import Tags
 from edgeloc.scan import normalise_id
 
 _log = logging.getLogger("edgeloc.gateway.listener")
@@ -26,11 +26,14 @@ _MOST_IN_A_BATCH = 256
 
 
 class Listener:
-    def __init__(self, radio: BluetoothRadio, tags: Tags, name: str) -> None:
+    def __init__(
+        self, radio: BluetoothRadio, name_of: Callable[[Advertisement], str | None], name: str
+    ) -> None:
+        """``name_of`` gives a tag's name, and None for a passer-by."""
         self.name = normalise_id(name)
         self.problem = ""
         """Why the radio is not listening."""
-        self._radio, self._tags = radio, tags
+        self._radio, self._name_of = radio, name_of
 
     def run(
         self,
@@ -58,7 +61,7 @@ class Listener:
         def send(packets: list[Packet]) -> None:
             for start in range(0, len(packets) if connection.is_connected else 0, _MOST_IN_A_BATCH):
                 payload = self._batch(packets[start : start + _MOST_IN_A_BATCH])
-                connection.publish(Message(packets_topic, payload))
+                connection.publish(Message(packets_topic, payload, expires=time.monotonic() + FRESH_SECONDS))
 
         self._radio.start()
         self._check_radio()
@@ -94,5 +97,5 @@ class Listener:
         return [
             Packet(round(moment + offset, 3), self.name, name, heard.rssi)
             for moment, heard in self._radio.take()
-            if (name := self._tags.name_of(heard))
+            if (name := self._name_of(heard))
         ]

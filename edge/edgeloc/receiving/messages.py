@@ -40,9 +40,13 @@ class PacketReader:
         """No tag may have the name ``reserved``."""
         self.skipped = 0
         """How many messages and packets were malformed or too large."""
-        self._tags, self._say, self._reserved = tags, say, reserved
+        self.tags = tags
+        """Any thread may replace it."""
+        self.on_heard: Callable[[Advertisement], None] | None = None
+        """Gets every advertisement, passers-by too, for finding a tag's id."""
+        self._say, self._reserved = say, reserved
         self._reported, self._next_report, self._last_fault = 0, 0.0, ""
-        self._has_advised = bool(tags.names)
+        self._has_advised = False
         self._theengs_states: dict[str, ReceiverState | None] = {}
         """None once the sender has shown that it is a receiver. Other devices use the same topic."""
 
@@ -55,6 +59,11 @@ class PacketReader:
         except ScanError as error:
             self._skip(delivery, error)
             return []
+
+    def name_of(self, heard: Advertisement) -> str | None:
+        if on_heard := self.on_heard:
+            on_heard(heard)
+        return self.tags.name_of(heard)
 
     def report(self, is_last: bool = False) -> None:
         """Says how much was skipped, at most once in a while."""
@@ -84,7 +93,7 @@ class PacketReader:
             elif item.device == self._reserved:
                 self._skip(delivery, ScanError("its tag has the gateway's own name; give the tag another"))
             else:
-                items += self._named(receiver, self._tags.name_for(item.device), item.rssi)
+                items += self._named(receiver, self.tags.name_for(item.device), item.rssi)
         return items
 
     def _read_other_makers(self, delivery: Delivery) -> list[Packet | ReceiverState]:
@@ -96,7 +105,7 @@ class PacketReader:
             states = self._proven_states(heard.receiver, *states)
         if isinstance(heard, ReceiverState):
             return list(states)
-        return [*states, *self._named(heard.receiver, self._tags.name_of(heard), heard.rssi)]
+        return [*states, *self._named(heard.receiver, self.name_of(heard), heard.rssi)]
 
     def _proven_states(self, sender: str, state: ReceiverState | None = None) -> list[ReceiverState]:
         """Holds a sender's state back until it reports an advertisement, which is a call without a state."""
@@ -110,7 +119,7 @@ class PacketReader:
         return [held] if held and not state else []
 
     def _named(self, receiver: str, name: str | None, rssi: float) -> list[Packet]:
-        if name is None and not self._has_advised:
+        if name is None and not (self.tags.names or self._has_advised):
             self._has_advised = True
             self._say(_NAME_A_TAG)
         return [] if name is None else [Packet(None, receiver, name, rssi)]

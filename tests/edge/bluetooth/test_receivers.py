@@ -5,13 +5,17 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
 from click.testing import CliRunner
 
 from edgeloc.cli import main
-from edgeloc.gateway.mqtt.messages import Delivery
+from edgeloc.gateway.mqtt import stream
+from edgeloc.gateway.mqtt.connection import Connection
+from edgeloc.gateway.mqtt.messages import Delivery, Message
+from edgeloc.gateway.settings import BrokerSettings
 from edgeloc.joining import MAX_RECEIVERS
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.receiving.messages import PacketReader
@@ -165,6 +169,42 @@ def test_a_gateway_can_be_one_of_its_receivers(bluez, broker, watch, tag_file):
     gateway = watch("--mqtt", broker.url, "--receivers", "--listen", "--tag-file", tag_file)
     fix = wait_for(gateway.fixes)[0]
     assert (fix["device"], fix["heard"]) == ("watch", 1) and gateway.stop() == 0
+
+
+def test_watch_that_only_listens_needs_no_model(bluez, broker, listen, start, tag_file):
+    bluez.devices, heard = [Device(ROTATING, -50)], listen()
+    receiver = start("watch", "--listen", "--mqtt", broker.url, "--tag-file", tag_file, "--device", "hall")
+    wait_for(lambda: heard.on("edgeloc/hall/packets"))
+    receiver.terminate()
+    assert receiver.wait(30) == 0
+    wait_for(lambda: heard.on("edgeloc/hall/listening")[-1] == "offline")
+
+
+def test_watch_locates_itself_by_beacons_even_at_steady_levels(bluez, watch, scans):
+    bluez.devices = [
+        Device(one.upper(), round(level), "public") for one, level in scans(1)[0].readings.items()
+    ]
+    prelude = "from edgeloc.capture.bluetooth import beacons; beacons.WINDOW = 0.5"
+    gateway = watch("--ble", "--no-wifi", "--interval", 0, "--timeout", 2, prelude=prelude)
+    wait_for(lambda: [fix["status"] for fix in gateway.fixes()][-6:] == ["ok"] * 6)
+    assert gateway.fixes()[-1]["room"] == "0A1"
+
+
+def test_an_old_batch_is_not_sent_when_the_broker_returns(broker, listen):
+    heard, connection = listen(), Connection(BrokerSettings(mqtt=broker.url), "hall")
+    connection.publish(Message("edgeloc/hall/packets", "old", expires=time.monotonic()))
+    connection.publish(Message("edgeloc/hall/packets", "new", expires=time.monotonic() + 600))
+    connection.start()
+    assert wait_for(lambda: heard.on("edgeloc/hall/packets")) == ["new"]
+    connection.close()
+
+
+def test_the_log_of_a_flood_leaves_out_a_topic_that_holds_a_key(monkeypatch, caplog):
+    monkeypatch.setattr(stream, "BEHIND_BYTES", 0)
+    topic, flood = espresense_4("den", -60)[0].encode(), stream.Stream()
+    flood.add((bytes([0x30, len(topic) + 2, 0, len(topic)]) + topic) * 2 * stream.FLOOD_MESSAGES)
+    list(flood.read())
+    assert "flood on espresense" in caplog.text and KEY not in caplog.text
 
 
 def test_listen_without_a_named_tag_says_how_to_name_one():

@@ -56,7 +56,9 @@ class BeaconScanner:
         if not (beacons or access_points):
             raise ScanError(f"no beacon was heard in {WINDOW:g} s; move into range of one")
         readings = {**access_points, **beacons}
-        return Scan(readings, round(time.time(), 3), beacons=frozenset(beacons), window=WINDOW)
+        return Scan(
+            readings, round(time.time(), 3), beacons=frozenset(beacons), window=WINDOW if beacons else None
+        )
 
     def _use_wifi(self, use: Callable[[Scanner], Scan | None]) -> Scan | None:
         try:

@@ -227,7 +227,7 @@ class Connection:
         while link.is_open and len(self._in_flight) < (1 if self._bans.is_careful else MAX_IN_FLIGHT):
             if (parcel := self._outbox.take()) is None:
                 return
-            if not self._bans.holds_back(parcel, now):
+            if now < parcel.message.expires and not self._bans.holds_back(parcel, now):
                 self._echoes.before_sending(link, parcel.message, now)
                 self._in_flight[link.publish(parcel.message)] = parcel
 

@@ -1,5 +1,6 @@
 """What goes to the broker, and what comes from it."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -10,6 +11,8 @@ class Message:
     retain: bool = False
     group: str | None = None
     """For a message that the run can do without: the topics that a broker would forbid along with it."""
+    expires: float = math.inf
+    """The monotonic time after which it would mislead, and so is not sent."""
 
 
 @dataclass(slots=True)

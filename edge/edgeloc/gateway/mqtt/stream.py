@@ -98,7 +98,9 @@ class Stream:
 
     def _catch_up(self) -> None:
         for topic, count in (+self._dropped).most_common(3):
-            _log.warning("dropped %d messages of a flood on %.300s", count, topic.decode(errors="replace"))
+            # Another maker's topic may hold a key, or a passer-by's address.
+            shown = topic if topic.startswith(b"edgeloc/") else topic.partition(b"/")[0] + b"/..."
+            _log.warning("dropped %d messages of a flood on %.300s", count, shown.decode(errors="replace"))
         self._is_behind = False
         self._counts.clear()
         self._dropped.clear()

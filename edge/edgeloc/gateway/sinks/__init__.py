@@ -18,7 +18,7 @@ class Sink:
     def on_scan(self, scan: Scan) -> None:
         """A scan came, whether or not there is a model. A live one has the gateway's time and is no repeat.
 
-        One with a ``window`` was joined from packets, which ``on_packet`` has already seen.
+        One with a ``window`` and no ``beacons`` was joined from packets, which ``on_packet`` has seen.
         """
 
     def on_packet(self, item: Packet | ReceiverState) -> None:

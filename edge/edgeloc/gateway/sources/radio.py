@@ -1,12 +1,12 @@
-"""The gateway's own Wi-Fi radio."""
+"""The gateway's own scans, of Wi-Fi and of Bluetooth beacons."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from edgeloc.capture import Scanner
 from edgeloc.errors import ModelError, ScanError
 from edgeloc.fix import Fix
 from edgeloc.gateway.devices import Device
@@ -26,7 +26,7 @@ def start_radio(station: Station) -> None:
         return
     if station.signal != "rssi":
         raise ModelError("the model takes CSI, which a Wi-Fi scan lacks; use --input, or --tags --no-radio")
-    poll = Scanner(station.settings.interface).poll
+    poll = station.settings.radios.open(partial(_log.warning, "%s")).poll
     threading.Thread(target=Radio(station).keep_scanning, args=(poll,), name="radio", daemon=True).start()
 
 
@@ -62,8 +62,9 @@ class Radio:
             if self._failures:
                 _log.info("scanning works again")
             self._failures, self._failure = 0, ""
-            self._scan = Scan(outcome.readings, None, self._station.name, outcome.beacons)
-        if self._scan and (outcome or self._scan.readings):
+            self._scan = replace(outcome, time=None, device=self._station.name)
+        # A scan with a window is never taken for a repeat, so an old one must not be handed in again.
+        if self._scan and (outcome or (self._scan.readings and self._scan.window is None)):
             self._station.locate_or_log(self._scan)
 
     def _handle_failure(self, error: ScanError) -> None:

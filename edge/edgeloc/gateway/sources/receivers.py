@@ -38,6 +38,8 @@ def start_receivers(station: Station) -> None:
         )
     reader = PacketReader(tags, lambda sentence: _log.warning("%s", sentence), reserved=station.name)
 
+    station.packet_reader = reader
+
     def submit(delivery: Delivery) -> None:
         station.submit_packets(reader.read(delivery))
 
@@ -50,6 +52,7 @@ def start_listening(station: Station) -> None:
     """The packets go by way of the broker, so that `survey` and other gateways get them too."""
     settings = station.settings
     if settings.listen:
-        listener = Listener(BluetoothRadio(settings.adapter), read_tags(settings.tag_file), station.name)
+        namer = station.packet_reader or read_tags(settings.tag_file)
+        listener = Listener(BluetoothRadio(settings.adapter), namer.name_of, station.name)
         arguments = (settings, station.stopping)
         threading.Thread(target=listener.publish, args=arguments, name="listener", daemon=True).start()
