@@ -1,69 +1,68 @@
-"""Where a device is. A point is a complex number, and every length is a multiple of the fix's radius."""
+"""Where on its floor a device is: an interacting multiple model filter, with a random walk for each pace.
+
+A point is a complex number. Every length is a multiple of the radius, which is the site's own scale.
+"""
 
 import math
 
-from edgeloc.tracking.motion import LONGEST_STAY, Change
-
-_PACE = 1.15
-"""Sets how far a step may reach, in radii, from the time that has passed and the change in the levels."""
-_SETTLED_GAIN = 0.2
-"""Below this gain the device is at rest, and scans correct too little to keep a velocity in check."""
-_VELOCITY_GAIN = 0.05
-_VELOCITY_SECONDS = 50.0
-_LEAD_SECONDS = 2.0
-"""Smoothing lags behind a walker, so the answer runs ahead of the filter."""
-_SHORTEST_STEP = 1.0
-"""No radio scans faster, so closer times only show that scans were delivered together."""
+_PACES = (0.02, 0.14, 2.0)
+"""Radii a second: at rest, strolling, and faster than scans can follow."""
+_PACE_SECONDS = 20.0
+"""How long a device keeps to one pace."""
+_NOISE = 0.19
+"""The error of a fix that is new with each scan, in radii. The rest persists, so no mean removes it."""
+_FREEDOM = 2.0
+"""A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of pace."""
+_RADIUS_GAIN, _JITTER_GAIN = 0.5, 0.1
+_LEAST_RADIUS = 0.8
+"""Averaging never narrows the radius to less than this share."""
 
 
 class PositionFilter:
-    """At rest it is the mean of the scans. On the move it follows them, and resists only a leap.
-
-    Most of a walk's error persists from one scan to the next, so smoothing harder would only add lag.
-    """
-
-    def __init__(self, point: complex, radius: float | None) -> None:
+    def __init__(self, point: complex, radius: float) -> None:
         self.point, self.radius = point, radius
-        self._smooth, self._velocity = point, 0j
-        self._gain = 1.0
-        self._mean_radius = radius or 0.0
+        self._points = [point] * len(_PACES)
+        self._variances = [(_NOISE * radius) ** 2] * len(_PACES)
+        self._chances = [1 / len(_PACES)] * len(_PACES)
+        self._scale = radius
         self._jitter = 0.0
-        """The mean square of the misses at rest, in radii."""
-        self._count = 1
+        """The mean square of the distance from a fix to the track, in radii."""
 
-    def update(self, point: complex, radius: float | None, change: Change, seconds: float) -> None:
-        seconds, resting = max(seconds, _SHORTEST_STEP), change.resting()
-        self._velocity *= min(self._gain / _SETTLED_GAIN, 1.0) * math.exp(-seconds / _VELOCITY_SECONDS)
-        self._smooth += self._velocity * seconds
-        miss = point - self._smooth
+    @property
+    def resting(self) -> float:
+        """The chance that the device is at rest."""
+        return self._chances[0]
 
-        # Without a calibrated radius, the miss itself is the only length at hand.
-        leap = abs(miss) / radius if radius else 1.0
-        reach = (_PACE * seconds * change.stride) ** 1.4
-        averaging = max(self._gain / (1 + self._gain), 1 / LONGEST_STAY)
-        gain = resting * averaging + (1 - resting) * reach / (reach + leap + 0.05)
+    def update(self, point: complex, radius: float, seconds: float) -> None:
+        self._scale += _RADIUS_GAIN * (radius - self._scale)
+        noise = (_NOISE * radius) ** 2
+        for mode, (chance, start, variance) in enumerate(self._mix(seconds)):
+            variance += (_PACES[mode] * self._scale * seconds) ** 2
+            total, miss = variance + noise, point - start
+            self._points[mode] = start + variance / total * miss
+            self._variances[mode] = variance * noise / total
+            misfit = 1 + abs(miss) ** 2 / (_FREEDOM * total)
+            self._chances[mode] = chance / total * misfit ** (-1 - _FREEDOM / 2)
+        total = sum(self._chances)
+        self._chances = [chance / total for chance in self._chances]
+        self.point = sum(chance * at for chance, at in zip(self._chances, self._points, strict=True))
+        self._narrow_radius(abs(point - self.point))
 
-        # A leap that the levels confirm is taken whole, and tells nothing of the velocity.
-        relocated = change.relocated()
-        self._gain = relocated + (1 - relocated) * gain
-        self._smooth += self._gain * miss
-        self._steer(_VELOCITY_GAIN * (1 - relocated) * gain * miss / max(seconds, 2.0), radius or 0.0)
-        self.point = self._smooth + _LEAD_SECONDS * self._velocity
-        self.radius = radius and self._calibrated(radius, abs(miss), resting)
+    def _mix(self, seconds: float) -> list[tuple[float, complex, float]]:
+        """Each pace's chance, point and variance, given that the device may just have changed to it."""
+        modes = list(zip(self._chances, self._points, self._variances, strict=True))
+        overall = sum(chance * (variance + abs(at - self.point) ** 2 / 2) for chance, at, variance in modes)
+        change = -math.expm1(-seconds / _PACE_SECONDS)
+        mixed = []
+        for chance, at, variance in modes:
+            prior = (1 - change) * chance + change / len(_PACES)
+            changed, gap = change / len(_PACES) / prior, self.point - at
+            variance += changed * (overall - variance + (1 - changed) * abs(gap) ** 2 / 2)
+            mixed.append((prior, at + changed * gap, variance))
+        return mixed
 
-    def _steer(self, push: complex, radius: float) -> None:
-        """Speed builds slowly, since noise looks like it. Once under way, turns and stops count threefold."""
-        if speed := abs(self._velocity):
-            heading = self._velocity / speed
-            forward = max((push / heading).real, 0.0) * heading
-            push += 2 * (push - forward) * speed / (speed + 0.02 * radius)
-        self._velocity += push
-
-    def _calibrated(self, radius: float, miss: float, resting: float) -> float:
-        """The scans' own radius, less the jitter that averaging removed, plus the lag that it added."""
-        self._mean_radius += (radius - self._mean_radius) * max(self._gain, 0.5)
-        square, unused = (miss / self._mean_radius) ** 2, 1 - self._gain
-        self._count += 1
-        self._jitter += (resting * min(square, 1.0) - self._jitter) / min(self._count, 8)
-        removed, lag = self._jitter * unused, (1 - resting) * square * unused**2
-        return self._mean_radius * math.sqrt(max(1 - removed, 0.4) + 0.5 * lag)
+    def _narrow_radius(self, distance: float) -> None:
+        """The scans' radius, less the jitter that averaging removed. It always holds the latest fix."""
+        self._jitter += _JITTER_GAIN * (min(distance / self._scale, 0.5) ** 2 - self._jitter)
+        narrowing = math.sqrt(max(1 - 2 * self._jitter, _LEAST_RADIUS**2))
+        self.radius = max(self._scale * narrowing, distance)

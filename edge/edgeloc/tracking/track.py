@@ -1,32 +1,47 @@
 """One device's zone and position."""
 
+from dataclasses import replace
+
 from edgeloc.fix import Fix
 from edgeloc.locator import Analysis
+from edgeloc.model.estimate import Belief
 from edgeloc.model.manifest import Manifest
-from edgeloc.tracking.motion import Motion
+from edgeloc.tracking.places import Layout, PlaceFilter
 from edgeloc.tracking.position import PositionFilter
-from edgeloc.tracking.zones import ZoneVote
+from edgeloc.tracking.zones import ZoneChoice
+
+_SHORTEST_STEP = 1.0
+"""No radio scans faster, so closer times only show that scans were delivered together."""
+_CERTAIN = 0.999
+"""A scan that is this sure of the zone in use leaves nothing to weigh, so the filter starts from it."""
 
 
 class Track:
-    def __init__(self, analysis: Analysis, manifest: Manifest) -> None:
-        self._frame = manifest.frame
-        self._motion = Motion(analysis.heard, manifest.signal)
-        self._vote = ZoneVote(analysis.estimate.zone, _confidence(analysis))
-        self._position = _start_position(analysis)
-        self._last = analysis.fix
+    def __init__(self, analysis: Analysis, manifest: Manifest, layout: Layout) -> None:
+        self._manifest, self._layout = manifest, layout
+        self._zone = analysis.estimate.zone
+        self._position = self._start_position(analysis)
+        belief = self._belief(analysis)
+        self._places = PlaceFilter(layout, belief)
+        likeliest = int(layout.zone_of[belief.places[belief.probabilities.argmax()]])
+        self._choice = ZoneChoice(layout.index_of.get(self._zone, likeliest))
+        self._last, self._confidence = analysis.fix, analysis.fix.confidence
         self._last_was_unknown = False
 
     def update(self, analysis: Analysis, seconds: float) -> Fix:
         """Take in a scan that looks like the site, ``seconds`` after the last one that did."""
-        before, seen, point = self._vote.zone, analysis.estimate.zone, _point(analysis)
-        change = self._motion.update(analysis.heard)
-        self._vote.update(seen, _confidence(analysis), change)
+        seen, point, seconds = analysis.estimate.zone, _point(analysis), max(seconds, _SHORTEST_STEP)
         # Each building may have coordinates of its own, and a zone may have none.
-        if self._position and point is not None and seen.building == before.building:
-            self._position.update(point, analysis.fix.radius, change, seconds)
-        elif seen == self._vote.zone:
-            self._position = _start_position(analysis)
+        position = self._position if point is not None and seen.building == self._zone.building else None
+        if position and point is not None:
+            position.update(point, self._radius(analysis), seconds)
+        self._confidence, before = analysis.fix.confidence, self._zone
+        if len(self._layout.zones) > 1:
+            self._update_zone(analysis, position, seconds)
+        if position is None and self._zone == seen:
+            self._position = self._start_position(analysis)
+        elif self._zone.building != before.building or self._zone in self._layout.unlocated:
+            self._position = None
         self._last, self._last_was_unknown = analysis.fix, False
         return self._fix(analysis.fix)
 
@@ -39,15 +54,41 @@ class Track:
         agrees = (
             not self._last_was_unknown
             and 2 * analysis.fix.known >= self._last.known
-            and analysis.estimate.zone == self._vote.zone
-            and (position is None or point is None or abs(point - position.point) <= (position.radius or 0))
+            and analysis.estimate.zone == self._zone
+            and (position is None or point is None or abs(point - position.point) <= position.radius)
         )
         self._last_was_unknown = True
         return self._fix(analysis.fix) if agrees else analysis.fix
 
+    def _update_zone(self, analysis: Analysis, position: PositionFilter | None, seconds: float) -> None:
+        estimate, belief = analysis.estimate, self._belief(analysis)
+        if estimate.zone == self._zone and estimate.certainty >= _CERTAIN:
+            self._places = PlaceFilter(self._layout, belief)
+            self._choice.confirm()
+            return
+        point, resting = (position.point, position.resting) if position else (None, 0.0)
+        chances = self._places.update(belief, point, self._radius(analysis), seconds)
+        self._choice.update(chances, resting, is_mean=analysis.scan.window is not None)
+        self._zone = self._layout.zones[self._choice.zone]
+        # Mistakes persist along a track, so the past may lift the scan's own certainty only halfway.
+        chance = chances.item(self._choice.zone)
+        own = estimate.certainty if estimate.zone == self._zone else 1 - estimate.certainty
+        tracked = replace(estimate, certainty=min(chance, (chance + own) / 2))
+        self._confidence = self._manifest.calibration.confidence(tracked)
+
+    def _belief(self, analysis: Analysis) -> Belief:
+        return analysis.estimate.belief or self._layout.belief_from(analysis.estimate, self._radius(analysis))
+
+    def _radius(self, analysis: Analysis) -> float:
+        return analysis.fix.radius or self._layout.spacing
+
+    def _start_position(self, analysis: Analysis) -> PositionFilter | None:
+        point = _point(analysis)
+        return None if point is None else PositionFilter(point, self._radius(analysis))
+
     def _fix(self, latest: Fix) -> Fix:
-        zone, position = self._vote.zone, self._position
-        x, y = self._frame.from_local(position.point.real, position.point.imag) if position else (None, None)
+        zone, position, frame = self._zone, self._position, self._manifest.frame
+        x, y = frame.from_local(position.point.real, position.point.imag) if position else (None, None)
         return Fix(
             "ok",
             zone.building,
@@ -55,22 +96,13 @@ class Track:
             zone.room,
             x,
             y,
-            position.radius if position else None,
-            None if self._last.confidence is None else self._vote.confidence,
+            position.radius if position and self._manifest.calibration.radius_line else None,
+            self._confidence,
             latest.heard,
             latest.known,
             latest.time,
             latest.device,
         )
-
-
-def _start_position(analysis: Analysis) -> PositionFilter | None:
-    point = _point(analysis)
-    return None if point is None else PositionFilter(point, analysis.fix.radius)
-
-
-def _confidence(analysis: Analysis) -> float:
-    return analysis.estimate.certainty if analysis.fix.confidence is None else analysis.fix.confidence
 
 
 def _point(analysis: Analysis) -> complex | None:

@@ -10,6 +10,7 @@ from typing import Any
 from edgeloc.fix import Fix
 from edgeloc.locator import Analysis, Locator
 from edgeloc.scan import Scan
+from edgeloc.tracking.places import Layout
 from edgeloc.tracking.track import Track
 
 MAX_DEVICES = 10_000
@@ -45,6 +46,7 @@ class Tracker:
         if max_devices < 1:
             raise ValueError("max_devices must be at least 1")
         self._locator, self._max_devices = locator, max_devices
+        self._layout = Layout(locator.manifest.places)
         self._devices: OrderedDict[bytes, _Device] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -83,9 +85,9 @@ class Tracker:
         if device.idle > MEMORY_SECONDS:
             device.track = device.fix = None
 
-        # A repeated scan came from a cache, and says nothing new.
-        readings = scan.readings_hash()
-        if device.fix and readings == device.readings:
+        # A repeated scan came from a cache, and says nothing new. Packets are always fresh.
+        readings = scan.readings_hash() if scan.window is None else None
+        if device.fix and readings is not None and readings == device.readings:
             return replace(device.fix, time=scan.time)
         if analysis.fix.status == "unknown":
             device.fix = None
@@ -94,7 +96,7 @@ class Tracker:
         if device.track:
             fix = device.track.update(analysis, device.idle)
         else:
-            device.track, fix = Track(analysis, self._locator.manifest), analysis.fix
+            device.track, fix = Track(analysis, self._locator.manifest, self._layout), analysis.fix
         device.idle, device.readings, device.fix = 0.0, readings, fix
         return fix
 

@@ -1,45 +1,55 @@
-"""Which building, floor and room a device is in."""
+"""When the answered zone changes: a CUSUM test on the log-odds of the likeliest zone against it."""
 
 import math
 
-from edgeloc.site import Zone
-from edgeloc.tracking.motion import LONGEST_STAY, Change
+from edgeloc.arrays import Floats
 
-_MARGIN = 0.7
-"""A rival takes over when the zone in use has this much less support than it."""
-_NEGLIGIBLE = 0.001
+_THRESHOLD = 0.7
+"""The log-odds that any rival must gather."""
+_THRESHOLD_AT_REST, _THRESHOLD_IN_DOUBT = 12.0, 10.0
+"""What is added to them where the device seems at rest, and for a rival in doubt."""
+_SLACK = 2.0
+"""What a rival in doubt forfeits at each single scan. A window of packets is a mean, and wavers less."""
+_MOST_A_SCAN = 4.0
+_BRIEF_LEAD = 7.0
+"""A zone that loses the lead within about this many scans falls into doubt."""
+_DOUBT_KEPT = 0.955
+"""The share of a doubt that is left after each scan."""
+_REMEMBERED = 2
+"""How many former leaders are doubted. A device that has passed more zones than that is on a round."""
 
 
-class ZoneVote:
-    """The scans of a stay vote with their confidence.
+class ZoneChoice:
+    """A walker's new zone is taken at once. One that keeps winning and losing the lead must prove itself."""
 
-    Votes are averaged, not multiplied: scans from one spot share their mistakes, so many prove little more
-    than one.
-    """
+    def __init__(self, zone: int) -> None:
+        self.zone = self._leader = zone
+        self._lead_scans = 1
+        self._doubts = {zone: 0.0}
+        """By zone. The latest leader comes last."""
+        self._evidence = 0.0
 
-    def __init__(self, zone: Zone, confidence: float) -> None:
-        self.zone = zone
-        self._support = {zone: confidence}
-        self._stay = 1.0
+    def update(self, chances: Floats, resting: float, is_mean: bool) -> None:
+        self._follow_lead(int(chances.argmax()))
+        if self._leader == self.zone:
+            return
+        doubt = min(self._doubts[self._leader], 1.0)
+        odds = chances.item(self._leader) / max(chances.item(self.zone), math.exp(-2 * _MOST_A_SCAN))
+        slack = 0.0 if is_mean else _SLACK * doubt
+        self._evidence = max(self._evidence + min(math.log(odds), _MOST_A_SCAN) - slack, 0.0)
+        if self._evidence > _THRESHOLD + _THRESHOLD_AT_REST * resting + _THRESHOLD_IN_DOUBT * doubt:
+            self.zone = self._leader
 
-    @property
-    def confidence(self) -> float:
-        return self._support[self.zone]
+    def confirm(self) -> None:
+        """Count a scan that leaves no question about the zone in use."""
+        self._follow_lead(self.zone)
 
-    def update(self, zone: Zone, confidence: float, change: Change) -> None:
-        # A zone that this stay has never heard of hints at a move. One that often wins does not.
-        rarity = math.log((self.confidence + 0.1) / (self._support.get(zone, 0.0) + 0.1))
-        self._stay = min(1 + self._stay * change.staying(0.8 * confidence * max(rarity, 0)), LONGEST_STAY)
-        weight = 1 / self._stay
-        support = {
-            known: share * (1 - weight)
-            for known, share in self._support.items()
-            if share > _NEGLIGIBLE or known == self.zone
-        }
-        support[zone] = support.get(zone, 0.0) + weight * confidence
-        if zone != self.zone:
-            # The method names its first choice alone. The zone in use is its second about half the time.
-            support[self.zone] += weight * (1 - confidence) / 2
-            if support[self.zone] < support[zone] * (1 - _MARGIN * (1 - 0.4 * weight)):
-                self.zone = zone
-        self._support = support
+    def _follow_lead(self, leader: int) -> None:
+        doubts = {zone: doubt * _DOUBT_KEPT for zone, doubt in self._doubts.items()}
+        if leader != self._leader:
+            doubts[self._leader] += math.exp(-self._lead_scans / _BRIEF_LEAD)
+            doubts[leader] = doubts.pop(leader, 0.0)
+            doubts = dict(list(doubts.items())[-1 - _REMEMBERED :])
+            self._leader, self._lead_scans, self._evidence = leader, 0, 0.0
+        self._doubts = doubts
+        self._lead_scans += 1
