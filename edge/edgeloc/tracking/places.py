@@ -36,7 +36,8 @@ class Layout:
         self.area_of: Ints = np.where(self.located, floor_of[places.zone], len(floors) + places.zone)
         """A device can step between places of one area: a floor, or a zone that has no coordinates."""
         points = self.points[self.located]
-        self.spacing = float(4 * points.std() / math.sqrt(len(points))) or 1.0 if len(points) else 1.0
+        spread = float(points.std()) if len(points) else 0.0
+        self.spacing = 4 * spread / math.sqrt(len(points)) if spread else 1.0
         """About the distance between places. It stands in for the radius of an uncalibrated model."""
 
     def belief_from(self, estimate: Estimate, radius: float) -> Belief:
@@ -52,7 +53,7 @@ class Layout:
         return Belief(np.arange(len(chances)), chances / chances.sum())
 
     def nearness(self, places: Ints, point: complex, radius: float) -> Floats:
-        """1 at the point, and falling with the distance. A place without coordinates counts as at the point."""
+        """1 at the point, and falling with the distance. It is 1 for a place without coordinates."""
         distances = np.abs(self.points[places] - point) * self.located[places]
         return (1 + (distances / radius) ** 2) ** -_PULL
 
