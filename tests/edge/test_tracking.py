@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pytest import approx
 
 from edgeloc import Locator, Scan, ScanError, Tracker
 from edgeloc.model.calibration import Calibration
@@ -93,6 +94,42 @@ def test_on_a_walk_the_radius_holds_and_is_not_inflated(locator, site, step):
     assert np.mean([fix.radius for fix in tracked]) < 1.1 * np.mean([fix.radius for fix in alone])
 
 
+def test_a_still_device_holds_still_however_seldom_it_scans(locator, site):
+    scans = timed(site.scans(*WEST, 40, np.random.default_rng(0)), step=30)
+    assert mean_step(track(locator, scans)) < 0.5 * mean_step(map(locator.locate, scans))
+
+
+def test_a_walkers_room_does_not_lag(locator, site):
+    rng, path = np.random.default_rng(0), np.arange(1, 39, 2)
+    scans = timed([site.scans(0, x, 5, 1, rng)[0] for x in path], step=2)
+    rooms = np.array([site.zone(0, x, 5).room for x in path])
+    alone, tracked = map(locator.locate, scans), track(locator, scans)
+    assert sum(rooms == [fix.room for fix in tracked]) >= sum(rooms == [fix.room for fix in alone]) >= 17
+
+
+def test_the_way_back_from_a_short_visit_shows_within_three_scans(locator, at):
+    fixes = track(locator, timed(at(WEST, 20) + at(EAST, 5) + at(WEST, 3), step=10))
+    assert [fixes[n].room for n in (19, 24, 27)] == ["0A1", "0A2", "0A1"]
+
+
+def test_equal_scans_from_packets_are_fresh_evidence(locator, at):
+    before, after = at(WEST, 5), at((0, 7, 5)) * 8
+    fixes = track(locator, [replace(scan, window=2.0) for scan in timed(before + after, step=1)])
+    assert fixes[-1].x != fixes[-2].x
+    assert fixes[-1].x == approx(locator.locate(after[0]).x, abs=0.3)
+
+
+def test_a_track_follows_a_device_between_buildings_and_rooms_without_coordinates():
+    site = SimulatedSite(buildings=2, floors=1, width=20.0, depth=10.0, noise=1.5)
+    survey, rng = site.survey(3.3, 4), np.random.default_rng(0)
+    is_unmapped = (survey.building == 0) & (survey.room == "0A2")
+    survey = replace(survey, position=np.where(is_unmapped[:, None], np.nan, survey.position))
+    scans = [scan for x in (5, 15, 65, 5) for scan in site.scans(0, x, 5, 6, rng)]
+    fixes = track(Locator(fit_uncalibrated(survey, Options("blend"))), scans)[5::6]
+    assert [(fix.building, fix.room) for fix in fixes] == [(0, "0A1"), (0, "0A2"), (1, "0A1"), (0, "0A1")]
+    assert [fix.x for fix in fixes] == [approx(5, abs=3), None, approx(65, abs=3), approx(5, abs=3)]
+
+
 def test_devices_do_not_disturb_each_other(locator, at):
     one, two = timed(at(WEST, 8), device="one"), timed(at(EAST, 8), start=1e6)
     mixed = track(locator, itertools.chain(*zip(one, two, strict=True)))
@@ -162,7 +199,7 @@ def test_degrees_are_tracked_in_metres(model, locator, at):
     fix = track(Locator(replace(model, manifest=replace(model.manifest, frame=frame))), scans)[-1]
     planar = track(locator, scans)[-1]
     expected = model.manifest.frame.to_local([planar.x, planar.y])
-    assert frame.to_local([fix.x, fix.y]) == pytest.approx(expected, abs=1e-6)
+    assert frame.to_local([fix.x, fix.y]) == approx(expected, abs=1e-6)
     assert fix.radius == planar.radius
 
 

@@ -19,6 +19,7 @@ _COMMANDS = {
     "train": (_TRAIN, "Make a model file from surveys."),
     "predict": (_EDGE, "Locate scans."),
     "watch": (_EDGE, "Track continuously, and report over MQTT."),
+    "rollback": (_EDGE, "Put back the model that `watch` used before."),
     "listen": (_EDGE, "Be a fixed Bluetooth receiver, and publish what named tags send."),
     "serve": (_EDGE, "Run the hub: a live map, surveying from a phone, and an HTTP API."),
     "evaluate": (_TRAIN, "Score a model on labelled scans."),

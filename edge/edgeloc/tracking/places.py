@@ -17,7 +17,7 @@ _PACE = 0.5
 _LEAPS = 0.7
 """How often a second the filter allows for a leap to any place. Other floors are reached so, and rooms
 without coordinates. It is far more than people leap, so that the past never outweighs a clear scan."""
-_PULL = 6.0
+_PULL = 4.0
 """How strongly the places near the tracked point are favoured."""
 _TINY = 1e-13
 
@@ -42,7 +42,7 @@ class Layout:
 
     def belief_from(self, estimate: Estimate, radius: float) -> Belief:
         """For a method that gives none: its zone has its certainty, spread over the places near its point."""
-        nearness = np.ones(len(self.points))
+        nearness: Floats = np.ones(len(self.points))
         if estimate.position is not None:
             nearness = self.nearness(np.arange(len(self.points)), complex(*estimate.position), radius)
         inside = self.zone_of == self.index_of.get(estimate.zone)
@@ -55,7 +55,7 @@ class Layout:
     def nearness(self, places: Ints, point: complex, radius: float) -> Floats:
         """1 at the point, and falling with the distance. It is 1 for a place without coordinates."""
         distances = np.abs(self.points[places] - point) * self.located[places]
-        return (1 + (distances / radius) ** 2) ** -_PULL
+        return np.asarray((1 + (distances / radius) ** 2) ** -_PULL)
 
 
 class PlaceFilter:
@@ -76,7 +76,7 @@ class PlaceFilter:
             mean = chances.dot(nearness * located) / (chances.dot(located) + _TINY**2)
             chances *= np.where(located, nearness, mean) + _TINY**2
         self._keep(places, chances)
-        return np.bincount(layout.zone_of[places], chances, len(layout.zones)) / chances.sum()
+        return np.asarray(np.bincount(layout.zone_of[places], chances / chances.sum(), len(layout.zones)))
 
     def _predict(self, places: Ints, radius: float, seconds: float) -> Floats:
         """The chance of each of ``places`` before the scan is looked at."""

@@ -1,68 +1,77 @@
-"""Where on its floor a device is: an interacting multiple model filter, with a random walk for each pace.
+"""Where on its floor a device is: an interacting multiple model filter, with a random walk for each mode.
 
-A point is a complex number. Every length is a multiple of the radius, which is the site's own scale.
+A point is a complex number. Every length is a multiple of the scale, which is the mean radius of the fixes.
 """
 
 import math
+from typing import NamedTuple
 
-_PACES = (0.02, 0.14, 2.0)
-"""Radii a second: at rest, strolling, and faster than scans can follow."""
-_PACE_SECONDS = 20.0
-"""How long a device keeps to one pace."""
+
+class _Mode(NamedTuple):
+    pace: float
+    """The standard deviation of a step, in scales a second."""
+    longest_step: float
+    """In seconds."""
+    prior: float
+
+
+_MODES = (
+    _Mode(0.05, 2.0, 0.83),  # at rest, a device goes no further however long the wait
+    _Mode(0.125, math.inf, 0.15),  # walking
+    _Mode(4.0, math.inf, 0.02),  # faster than scans can follow
+)
+_MODE_SECONDS = 15.0
+"""How long a device keeps to one mode."""
 _NOISE = 0.19
-"""The error of a fix that is new with each scan, in radii. The rest persists, so no mean removes it."""
-_FREEDOM = 2.0
-"""A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of pace."""
-_RADIUS_GAIN, _JITTER_GAIN = 0.5, 0.1
-_LEAST_RADIUS = 0.8
-"""Averaging never narrows the radius to less than this share."""
+"""The error of a fix that is new with each scan, in scales. The rest persists, so no mean removes it."""
+_FREEDOM = 6.0
+"""A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
+_MEAN_GAIN = 0.1
+"""Of the running means of the scale and the jitter."""
+_LEAST_NARROWING = 0.8
 
 
 class PositionFilter:
     def __init__(self, point: complex, radius: float) -> None:
         self.point, self.radius = point, radius
-        self._points = [point] * len(_PACES)
-        self._variances = [(_NOISE * radius) ** 2] * len(_PACES)
-        self._chances = [1 / len(_PACES)] * len(_PACES)
-        self._scale = radius
+        self._states = [(mode.prior, point, (_NOISE * radius) ** 2) for mode in _MODES]
+        """Each mode's chance, point and variance."""
+        self._scale = self._latest_radius = radius
         self._jitter = 0.0
         """The mean square of the distance from a fix to the track, in radii."""
 
     @property
     def resting(self) -> float:
         """The chance that the device is at rest."""
-        return self._chances[0]
+        return self._states[0][0]
 
     def update(self, point: complex, radius: float, seconds: float) -> None:
-        self._scale += _RADIUS_GAIN * (radius - self._scale)
-        noise = (_NOISE * radius) ** 2
-        for mode, (chance, start, variance) in enumerate(self._mix(seconds)):
-            variance += (_PACES[mode] * self._scale * seconds) ** 2
+        self._scale += _MEAN_GAIN * (radius - self._scale)
+        noise, states = (_NOISE * self._scale) ** 2, []
+        for mode, (chance, start, variance) in zip(_MODES, self._mix(seconds), strict=True):
+            variance += (mode.pace * self._scale * min(seconds, mode.longest_step)) ** 2
             total, miss = variance + noise, point - start
-            self._points[mode] = start + variance / total * miss
-            self._variances[mode] = variance * noise / total
-            misfit = 1 + abs(miss) ** 2 / (_FREEDOM * total)
-            self._chances[mode] = chance / total * misfit ** (-1 - _FREEDOM / 2)
-        total = sum(self._chances)
-        self._chances = [chance / total for chance in self._chances]
-        self.point = sum(chance * at for chance, at in zip(self._chances, self._points, strict=True))
-        self._narrow_radius(abs(point - self.point))
+            likelihood = (1 + abs(miss) ** 2 / (_FREEDOM * total)) ** (-1 - _FREEDOM / 2) / total
+            states.append((chance * likelihood, start + variance / total * miss, variance * noise / total))
+        evidence = sum([chance for chance, _, _ in states])
+        self._states = [(chance / evidence, at, variance) for chance, at, variance in states]
+        self.point = sum([chance * at for chance, at, _ in self._states])
+        self._update_radius(radius, abs(point - self.point))
 
     def _mix(self, seconds: float) -> list[tuple[float, complex, float]]:
-        """Each pace's chance, point and variance, given that the device may just have changed to it."""
-        modes = list(zip(self._chances, self._points, self._variances, strict=True))
-        overall = sum(chance * (variance + abs(at - self.point) ** 2 / 2) for chance, at, variance in modes)
-        change = -math.expm1(-seconds / _PACE_SECONDS)
-        mixed = []
-        for chance, at, variance in modes:
-            prior = (1 - change) * chance + change / len(_PACES)
-            changed, gap = change / len(_PACES) / prior, self.point - at
+        """The states, given that the device may just have changed its mode."""
+        overall = sum([chance * (var + abs(at - self.point) ** 2 / 2) for chance, at, var in self._states])
+        change, mixed = -math.expm1(-seconds / _MODE_SECONDS), []
+        for mode, (chance, at, variance) in zip(_MODES, self._states, strict=True):
+            chance += change * (mode.prior - chance)
+            changed, gap = change * mode.prior / chance, self.point - at
             variance += changed * (overall - variance + (1 - changed) * abs(gap) ** 2 / 2)
-            mixed.append((prior, at + changed * gap, variance))
+            mixed.append((chance, at + changed * gap, variance))
         return mixed
 
-    def _narrow_radius(self, distance: float) -> None:
-        """The scans' radius, less the jitter that averaging removed. It always holds the latest fix."""
-        self._jitter += _JITTER_GAIN * (min(distance / self._scale, 0.5) ** 2 - self._jitter)
-        narrowing = math.sqrt(max(1 - 2 * self._jitter, _LEAST_RADIUS**2))
-        self.radius = max(self._scale * narrowing, distance)
+    def _update_radius(self, radius: float, distance: float) -> None:
+        """The latest scans' radius, less the jitter that averaging removed. It always holds the last fix."""
+        self._latest_radius += (1 - self.resting / 2) * (radius - self._latest_radius)
+        self._jitter += _MEAN_GAIN * (min(distance / self._latest_radius, 0.5) ** 2 - self._jitter)
+        narrowing = max(math.sqrt(1 - 2 * self._jitter), _LEAST_NARROWING)
+        self.radius = max(self._latest_radius * narrowing, distance)

@@ -4,16 +4,16 @@ import math
 
 from edgeloc.arrays import Floats
 
-_THRESHOLD = 0.7
+_THRESHOLD = 0.75
 """The log-odds that any rival must gather."""
-_THRESHOLD_AT_REST, _THRESHOLD_IN_DOUBT = 12.0, 10.0
+_THRESHOLD_AT_REST, _THRESHOLD_IN_DOUBT = 12.0, 9.5
 """What is added to them where the device seems at rest, and for a rival in doubt."""
-_SLACK = 2.0
+_SLACK = 1.9
 """What a rival in doubt forfeits at each single scan. A window of packets is a mean, and wavers less."""
 _MOST_A_SCAN = 4.0
-_BRIEF_LEAD = 7.0
+_BRIEF_LEAD = 6.0
 """A zone that loses the lead within about this many scans falls into doubt."""
-_DOUBT_KEPT = 0.955
+_DOUBT_KEPT = 0.98
 """The share of a doubt that is left after each scan."""
 _REMEMBERED = 2
 """How many former leaders are doubted. A device that has passed more zones than that is on a round."""

@@ -1,0 +1,75 @@
+"""A simulated home in which fixed receivers hear one tag. Nothing here is a measurement."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from edgeloc.arrays import Floats
+from edgeloc.joining import join
+from edgeloc.packet import Packet
+from edgeloc.site import Zone
+from edgeloc_train.survey import Survey
+
+_ROOMS, _SIDE = (4, 2), 4.0
+_RECEIVERS = {"west": (1.0, 1.0), "middle": (9.0, 7.0), "east": (15.0, 2.0)}
+_PACKETS_A_SECOND = 2
+_WAVES = 8
+
+
+@dataclass(frozen=True)
+class SimulatedBungalow:
+    """Eight rooms of 4 by 4 m on one floor, and three receivers. A path has a point for each second."""
+
+    seed: int = 0
+    noise: float = 5.0
+
+    def room(self, x: float, y: float) -> str:
+        return f"{chr(ord('A') + int(y // _SIDE))}{int(x // _SIDE) + 1}"
+
+    def survey(self, spots_per_room: int = 10, seconds: int = 6) -> Survey:
+        rng = np.random.default_rng([self.seed, 1])
+        scans, spots = [], []
+        for room in np.ndindex(_ROOMS):
+            for spot in (
+                rng.uniform(0.3, _SIDE - 0.3, (spots_per_room, 2)) + _SIDE * np.array(room)
+            ).tolist():
+                for scan in list(join(self._packets(np.tile(spot, (seconds, 1)), rng)))[1::2]:
+                    scans.append(replace(scan, time=None))
+                    spots.append((spot[0], spot[1]))
+        return Survey.from_scans(scans, [Zone(room=self.room(*spot)) for spot in spots], spots)
+
+    def wander(self, moves: int) -> tuple[list[Packet], Floats]:
+        """The packets and the path of a tag that goes from room to room, and stays about a minute in each."""
+        rng = np.random.default_rng([self.seed, 2])
+        path = [np.array([_SIDE / 2, _SIDE / 2])]
+        for _ in range(moves):
+            goal = rng.uniform(0.7, _SIDE - 0.7, 2) + _SIDE * rng.integers(_ROOMS)
+            path += list(np.linspace(path[-1], goal, int(np.linalg.norm(goal - path[-1])) + 1))
+            path += [goal] * int(rng.integers(20, 80))
+        return self._packets(np.array(path), rng), np.array([*path, path[-1]])
+
+    def _packets(self, path: Floats, rng: np.random.Generator) -> list[Packet]:
+        return [
+            Packet(second + part / _PACKETS_A_SECOND, receiver, "tag", round(level))
+            for second, point in enumerate(path)
+            for part in range(_PACKETS_A_SECOND)
+            for receiver, level in zip(_RECEIVERS, rng.normal(self._levels(point), self.noise), strict=True)
+        ]
+
+    def _levels(self, point: Floats) -> Floats:
+        mounts = np.array(list(_RECEIVERS.values()))
+        distance = np.sqrt(((mounts - point) ** 2).sum(axis=1) + 1)
+        walls = np.abs(mounts // _SIDE - point // _SIDE).sum(axis=1)
+        shadowing = np.sin(self._ripples @ (*point, 1)).sum(axis=1) * 3 / np.sqrt(_WAVES / 2)
+        levels: Floats = -55 - 20 * np.log10(distance) - 4 * walls + shadowing
+        return levels
+
+    @cached_property
+    def _ripples(self) -> Floats:
+        """Plane waves for each receiver, whose sum is shadowing that varies over a few metres."""
+        return np.random.default_rng([self.seed, 3]).normal(size=(len(_RECEIVERS), _WAVES, 3)) * (
+            0.7,
+            0.7,
+            10,
+        )
