@@ -70,7 +70,7 @@ def train_prepared(
         calibration=with_faint_level(calibration, whole),
         baseline=build_baseline(whole),
         survey_sketch=sketch_survey(survey, whole.access_points),
-        card=write_card(survey, options, answers, calibration),
+        card=write_card(survey, options, answers, calibration, prepared.frame),
     )
     return _amend(model, model_id=hashlib.sha256(pack_model(model)).hexdigest()[:12])
 

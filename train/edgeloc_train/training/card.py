@@ -10,13 +10,14 @@ import numpy as np
 
 from edgeloc import __version__
 from edgeloc.model.calibration import Calibration
-from edgeloc.site import Zone
+from edgeloc.site import Frame, Zone
 from edgeloc_train.methods.base import Novelty, Stress
 from edgeloc_train.methods.options import Options
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import find_places
 from edgeloc_train.training.answers import Answer, count_points
 from edgeloc_train.training.calibration import FEWEST_POINTS, FEWEST_SCANS
+from edgeloc_train.training.weak_spots import held_out_weak_spots
 
 _FEWEST_POINTS_FOR_AN_ERROR = 5
 _Z = 1.96
@@ -28,7 +29,7 @@ _SCANS_PER_ROOM = 20
 
 
 def write_card(
-    survey: Survey, options: Options, answers: Sequence[Answer], calibration: Calibration
+    survey: Survey, options: Options, answers: Sequence[Answer], calibration: Calibration, frame: Frame
 ) -> dict[str, Any]:
     """The card holds no file names, as a model travels further than its survey."""
     places = find_places(survey).places
@@ -56,6 +57,7 @@ def write_card(
                 {"zone": asdict(zone), "taken_for": asdict(other), "share": share}
                 for zone, other, share in confusions
             ],
+            "weak_spots": list(map(asdict, held_out_weak_spots(unseen, frame, places))),
         },
         "advice": _advice(survey, calibration, confusions),
     }
