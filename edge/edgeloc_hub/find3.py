@@ -47,26 +47,23 @@ def parse_post(body: bytes) -> Post:
         content = None
     if not find3.matches(content) or not all(isinstance(content.get(key), str) for key in "fd"):
         raise ScanError(f"FIND3's record looks like {_EXAMPLE}")
+    if not all(isinstance(content["s"].get(kind), dict | None) for kind in _KINDS):
+        raise ScanError("FIND3's sensors must map ids to levels")
     return Post(content["f"], content["d"].strip().lower(), content)
 
 
 def record_of(post: Post, signal: Signal) -> Record:
-    # FIND3 takes any kind of sensor, such as a thermometer, but only radios give levels.
-    radios = {kind: levels for kind, levels in post.content["s"].items() if kind.lower() in _KINDS}
-    record = parse_record(post.content | {"s": radios or post.content["s"]}, signal)
+    record = parse_record(post.content, signal)
     return replace(record, scan=replace(record.scan, device=post.device))
 
 
 def packets_of(post: Post, model_ids: Collection[str]) -> Iterator[Packet | ReceiverState]:
     """In passive mode the device is a receiver, and the ids are the tags that it heard."""
     for kind in _KINDS:
-        levels = post.content["s"].get(kind) or {}
-        if not isinstance(levels, dict):
-            raise ScanError(f"FIND3's sensor {kind!r} must map ids to levels")
         # A survey that was made in FIND3 calls a receiver by its name and its kind.
         as_surveyed = normalise_id(f"{post.device}-{kind}")
         receiver = as_surveyed if as_surveyed in model_ids else normalise_id(post.device)
-        for tag, level in clean_readings(levels).items():
+        for tag, level in clean_readings(post.content["s"].get(kind) or {}).items():
             yield Packet(None, receiver, tag, level)
 
 

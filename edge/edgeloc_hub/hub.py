@@ -82,12 +82,14 @@ class Hub:
         # A file that the user named must work. The hub's own may be yet to come.
         model = WatchedModel(options.model or folder.model, optional=options.model is None)
         self.models = Models(folder.models, model.path)
-        self.station = open_station(replace(options, keep_scans=options.keep_scans or folder.recent), model)
+        tag_file = options.tag_file or (folder.tags if folder.tags.exists() else None)
+        options = replace(options, keep_scans=options.keep_scans or folder.recent, tag_file=tag_file)
+        self.station = open_station(options, model)
         self.intake = Intake(
             self.station, model, self.events, self.history, self.zones, self.presence, self.surveyor
         )
         self.station.sinks.append(self.intake)
-        self.tags = NamedTags(folder.tags, self.station)
+        self.tags = NamedTags(tag_file or folder.tags, self.station)
         self.recent = RecentScans(self.station, folder.recent)
         self.webhook = Webhook(self.settings)
 
@@ -108,7 +110,7 @@ class Hub:
             DeviceState(
                 one.name,
                 self.names.get(one.name),
-                dated(one.fix, one.last_seen),
+                dated(one.fix, one.last_seen) if one.online else one.fix,
                 one.last_known and dated(one.last_known, one.last_seen),
                 one.last_seen,
                 not one.online,

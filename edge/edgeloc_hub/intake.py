@@ -91,7 +91,7 @@ class Intake(Sink):
         scan, self._scan = self._scan, None
         if scan is None or scan.device != device.name:
             self.surveyor.count_repeat(device.name)
-        elif scan.window is None:
+        elif scan.window is None or scan.beacons:  # else it was joined from packets
             # The station stamps a scan with its own time, and leaves the device's in the fix.
             self._stored = self.surveyor.offer(replace(scan, time=device.fix.time), self._own_labels)
         fix = dated(device.fix)

@@ -16,8 +16,7 @@ class RecentScans:
 
     def __init__(self, station: Station, own_path: Path) -> None:
         self._station = station
-        self._path = station.settings.keep_scans or own_path
-        self._is_own = self._path == own_path
+        self._is_own = station.settings.keep_scans == own_path
         self._sink = next(sink for sink in station.sinks if isinstance(sink, KeeperSink))
 
     def switch(self, is_on: bool) -> None:
@@ -32,9 +31,7 @@ class RecentScans:
         """JSON Lines, oldest first."""
         if self._sink not in self._station.sinks:
             raise ConflictError("history is off, so no recent scans are kept; switch it on")
-        if not self._station.call(self._keeper().save).result():
-            raise DiskError("the recent scans could not be saved; check that the hub's disk has free space")
-        return self._path.read_bytes() if self._path.exists() else b""
+        return self._station.call(self._keeper().content).result()
 
     def health(self) -> Health:
         if (manifest := self._station.manifest) is None:

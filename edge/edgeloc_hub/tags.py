@@ -14,7 +14,14 @@ from edgeloc.files import write_atomically
 from edgeloc.gateway.station import Station
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.receiving.finding import Finder, Nearby
-from edgeloc.receiving.tags import MAX_FILE_BYTES, TagFileError, Tags, parse_tags, read_tag_file
+from edgeloc.receiving.tags import (
+    MAX_FILE_BYTES,
+    MAX_NAME_LENGTH,
+    TagFileError,
+    Tags,
+    parse_tags,
+    read_tag_file,
+)
 from edgeloc_hub.errors import ConflictError
 from edgeloc_hub.folder import PRIVATE_FILE
 from edgeloc_hub.shapes import Name, Shape, check_name
@@ -83,11 +90,11 @@ class NamedTags:
 
         Passers-by are dropped, and yet counted, so that the answer does not tell which ids are named.
         """
-        errors = [item for item in items if isinstance(item, ScanError)]
+        named = list(map(self._named, items))
+        errors = [item for item in named if isinstance(item, ScanError)]
         if errors and len(errors) == len(items):
             raise errors[0]
-        named = (self._named(item) for item in items if not isinstance(item, ScanError))
-        self._station.submit_packets(filter(None, named))
+        self._station.submit_packets(item for item in named if isinstance(item, Packet | ReceiverState))
         return PacketCount(len(items) - len(errors), len(errors), str(errors[0]) if errors else None)
 
     def hears_passers_by(self) -> bool:
@@ -99,8 +106,8 @@ class NamedTags:
                 self._finder, self._finding_until = Finder(self._tags), time.monotonic() + _FINDING_SECONDS
             return self._finder.nearest()
 
-    def _named(self, item: Packet | ReceiverState) -> Packet | ReceiverState | None:
-        if isinstance(item, ReceiverState):
+    def _named(self, item: Packet | ReceiverState | ScanError) -> Packet | ReceiverState | ScanError | None:
+        if not isinstance(item, Packet):
             return item
         if self._finder and (one := parse_id(item.device)):
             self._note(Advertisement(item.rssi, parse_address(one), ids=(one,), receiver=item.receiver))
@@ -108,7 +115,12 @@ class NamedTags:
         if name is None:
             self._passers_by_until = time.monotonic() + _FINDING_SECONDS
             return None
-        return None if name == self._station.name else replace(item, device=name)
+        is_fit = len(name) <= MAX_NAME_LENGTH and name.isprintable() and name != self._station.name
+        if not is_fit:
+            return ScanError(
+                f"a tag's name must be 1 to {MAX_NAME_LENGTH} printable characters, and not the hub's own"
+            )
+        return replace(item, device=name)
 
     def _note(self, heard: Advertisement) -> None:
         with self._lock:

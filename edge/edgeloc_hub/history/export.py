@@ -7,32 +7,30 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from edgeloc_hub.history.store import FIELDS, Row
+from edgeloc_hub.history.store import FIELDS, FixRecord
 
-_RECORDS = TypeAdapter(list[dict[str, object]])
+_RECORDS = TypeAdapter(list[FixRecord])
 _CSV_FIELDS = ("time", "device", *(name for name in FIELDS if name not in ("time", "device")))
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def as_json(batches: Iterable[list[Row]]) -> Iterator[bytes]:
-    """One list. As in ``Fix.to_json``, the last field, ``reason``, is left out where there is none."""
+def as_json(batches: Iterable[list[FixRecord]]) -> Iterator[bytes]:
+    """One list."""
     yield b"["
     for number, batch in enumerate(batches):
-        records = [dict(zip(FIELDS, row if row[-1] else row[:-1], strict=False)) for row in batch]
-        yield (b"," if number else b"") + _RECORDS.dump_json(records)[1:-1]
+        yield (b"," if number else b"") + _RECORDS.dump_json(batch)[1:-1]
     yield b"]"
 
 
-def as_csv(batches: Iterable[list[Row]]) -> Iterator[bytes]:
+def as_csv(batches: Iterable[list[FixRecord]]) -> Iterator[bytes]:
     yield _lines([_CSV_FIELDS])
     for batch in batches:
         yield _lines(map(_cells, batch))
 
 
-def _cells(row: Row) -> list[object]:
-    record = dict(zip(FIELDS, row, strict=True))
-    record["time"] = datetime.fromtimestamp(record["time"], UTC).isoformat(timespec="milliseconds")
-    return [_as_text(record[name]) for name in _CSV_FIELDS]
+def _cells(record: FixRecord) -> list[object]:
+    time = datetime.fromtimestamp(record["time"], UTC).isoformat(timespec="milliseconds")
+    return [time, *(_as_text(record.get(name)) for name in _CSV_FIELDS[1:])]
 
 
 def _as_text(value: object) -> object:

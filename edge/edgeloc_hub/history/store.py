@@ -17,8 +17,8 @@ from edgeloc_hub.settings import StoredSettings
 
 _log = logging.getLogger(__name__)
 
-Row: TypeAlias = tuple[Any, ...]
-"""The values of a fix, in the order of ``FIELDS``. Making a Fix of each would slow an export."""
+FixRecord: TypeAlias = dict[str, Any]
+"""What ``Fix.to_json`` gives. Making a Fix of each row first would slow an export."""
 
 FIELDS = tuple(field.name for field in fields(Fix))
 
@@ -47,7 +47,7 @@ class History:
 
     def __init__(self, database: Database, settings: StoredSettings) -> None:
         self._database, self._settings = database, settings
-        self._waiting: deque[Row] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[tuple[Any, ...]] = deque(maxlen=_MOST_WAITING)
         self._flushing = threading.Lock()
         self._next_prune = 0.0
         self.trouble: str | None = None
@@ -87,17 +87,18 @@ class History:
         except DiskError as error:
             self._report(error)
 
-    def rows(self, device: str, since: float, until: float) -> Iterator[list[Row]]:
+    def records(self, device: str, since: float, until: float) -> Iterator[list[FixRecord]]:
         """In batches, oldest first. Both limits are included."""
         self.flush()
         query = (
-            f"SELECT {', '.join(FIELDS)}, fixes.id FROM {_FIXES} WHERE device = ? AND time BETWEEN ? AND ? "
-            f"AND (time > ? OR fixes.id > ?) AND arrived >= ? ORDER BY time, fixes.id LIMIT {_BATCH}"
+            f"SELECT id, {', '.join(_COLUMNS)} FROM fixes "
+            "WHERE device_id = (SELECT id FROM devices WHERE device = ?) AND time BETWEEN ? AND ? "
+            f"AND (time > ? OR id > ?) AND arrived >= ? ORDER BY time, id LIMIT {_BATCH}"
         )
         last_id = 0
-        while batch := self._database.read(query, [device, since, until, since, last_id, self._cutoff()]):
-            since, last_id = batch[-1][FIELDS.index("time")], batch[-1][-1]
-            yield [row[:-1] for row in batch]
+        while rows := self._database.read(query, [device, since, until, since, last_id, self._cutoff()]):
+            yield (batch := [_record(device, row) for row in rows])
+            since, last_id = batch[-1]["time"], rows[-1][0]
 
     def devices(self) -> list[str]:
         self.flush()
@@ -154,3 +155,22 @@ class History:
         if not self.trouble:
             _log.warning("history is not being kept, but fixes go on: %s", error)
         self.trouble = str(error)
+
+
+def _record(device: str, row: tuple[Any, ...]) -> FixRecord:
+    _, status, building, floor, room, x, y, radius, confidence, heard, known, moment, reason = row
+    record = {
+        "status": status,
+        "building": building,
+        "floor": floor,
+        "room": room,
+        "x": x,
+        "y": y,
+        "radius": radius,
+        "confidence": confidence,
+        "heard": heard,
+        "known": known,
+        "time": moment,
+        "device": device,
+    }
+    return record if reason is None else record | {"reason": reason}

@@ -10,6 +10,7 @@ from functools import partial
 
 from edgeloc.errors import EdgelocError
 from edgeloc.formats.records import Record, ScanLabels
+from edgeloc.joining import MAX_RECEIVERS
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.scan import Scan
 from edgeloc.surveying.collecting import relabel
@@ -37,6 +38,7 @@ class Surveyor:
         self._visits: dict[str, Visit] = {}
         self._open: dict[str, Visit] = {}
         """By device."""
+        self._states: dict[str, ReceiverState] = {}
         self._times = ScanTimes()
         self._lock = threading.RLock()
         self._writer = ThreadPoolExecutor(1, "survey")
@@ -66,6 +68,7 @@ class Surveyor:
             place = request.labels(degrees)
             room = self._file.spelt_as_before(place.room) if place.room else self._room_at(place)
             visit = Visit(request, replace(place, room=room), self._file.logbook, self._room_at, time.time())
+            visit.unwritten_states = self._states.copy()
             if visit.walk:
                 # A walk that has no scan yet has left no number in the file.
                 taken = [one.walk.number + 1 for one in self._open.values() if one.walk]
@@ -96,7 +99,12 @@ class Surveyor:
 
     def offer_packet(self, item: Packet | ReceiverState) -> None:
         """As ``offer``. The survey gets the packets themselves, which training joins as the station does."""
-        visits = [self._open.get(item.device)] if isinstance(item, Packet) else list(self._open.values())
+        if isinstance(item, Packet):
+            visits = [self._open.get(item.device)]
+        else:
+            visits = list(self._open.values())
+            if item.receiver in self._states or len(self._states) < MAX_RECEIVERS:
+                self._states[item.receiver] = item
         for visit in visits:
             if visit and visit.request.kind != "follow":
                 self._writer.submit(self._write, visit, partial(visit.offer_packet, item))
@@ -116,6 +124,9 @@ class Surveyor:
                 raise NotFoundError("that visit has no such waypoint")
             if waypoint < visit.walk.reached:
                 return visit.state()
+            moment = now if at is None else min(max(at, visit.walk.last_arrival), now)
+            if moment > visit.deadline and not visit.ended:
+                self._end(visit, "timeout")
             if visit.ended:
                 raise ConflictError("that walk has ended; start another from here")
             if waypoint > visit.walk.reached:
@@ -124,7 +135,7 @@ class Surveyor:
                 )
             try:
                 with self._file.rewriting():
-                    visit.walk.arrive(now if at is None else min(max(at, visit.walk.last_arrival), now))
+                    visit.walk.arrive(moment)
             except EdgelocError as error:
                 self._fail(visit, error)
                 raise

@@ -24,6 +24,8 @@ Ending: TypeAlias = Literal["done", "stopped", "timeout", "silent", "failed"]
 MOST_SCANS = 5000
 SILENT_SECONDS = 130
 """A phone may scan only every two minutes. After a longer silence, a device may have been moved."""
+LATE_TAP_SECONDS = 600
+"""How long past its deadline a walk waits for a tap that was made in time, by a phone with no connection."""
 
 _MOST_PACKETS = 200_000
 _USUAL_SECONDS = {"stay": 300, "walk": 300, "follow": 1800}
@@ -127,7 +129,7 @@ class Visit:
         now: float,
     ) -> None:
         self.request, self.place, self._logbook = request, place, logbook
-        self.id, self.began = new_visit(), now
+        self.id, self.began = new_visit(), round(now, 3)
         self.walk: _RemoteWalk | None = None
         if request.kind == "walk":
             self.walk = _RemoteWalk(logbook, place, request.waypoints, now)
@@ -139,6 +141,7 @@ class Visit:
         self._count = request.count or (usual_count(place) if request.kind == "stay" else None)
         self._seconds = request.seconds or _USUAL_SECONDS[request.kind]
         self._own_visits = InputVisits(place, lambda: 1)
+        self.unwritten_states: dict[str, ReceiverState] = {}
         self._seen: set[int] = set()
         self._tallier = Tallier()
         self.repeats = self._early = 0
@@ -155,10 +158,8 @@ class Visit:
     def due_ending(self, now: float) -> Ending | None:
         if self.walk.is_over if self.walk else self.stored == self._count:
             return "done"
-        if (
-            now > self.deadline
-            or max(self.stored / MOST_SCANS, self._tallier.tally.packets / _MOST_PACKETS) >= 1
-        ):
+        is_full = self.stored >= MOST_SCANS or self._tallier.tally.packets >= _MOST_PACKETS
+        if is_full or now > self.deadline + (LATE_TAP_SECONDS if self.walk else 0):
             return "timeout"
         is_silent = self.request.kind == "stay" and now > self._last_heard + SILENT_SECONDS
         return "silent" if is_silent else None
@@ -178,12 +179,14 @@ class Visit:
             self._seen.add(scan.readings_hash())
 
     def offer_packet(self, item: Packet | ReceiverState) -> None:
-        """A receiver's state matters only among packets."""
-        if isinstance(item, Packet):
-            self._last_heard = item.time or self._last_heard
-        elif not self._tallier.tally.packets:
-            return
-        self._store(PacketRecord.of(item, self.place), self._last_heard)
+        """Training needs receivers' states, to tell silence from missing data, but only among packets."""
+        if isinstance(item, ReceiverState):
+            self.unwritten_states[item.receiver] = item
+        elif item.time is not None and item.time >= self.began:
+            while self.unwritten_states:
+                self._logbook.append(PacketRecord.of(self.unwritten_states.popitem()[1]))
+            self._last_heard = item.time
+            self._store(PacketRecord.of(item, self.place), item.time)
 
     def discount(self, dropped: int) -> None:
         """After some of its scans, or of its packets, were dropped."""

@@ -12,7 +12,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from edgeloc.model.file import MAX_MODEL_BYTES
 from edgeloc_hub.access.logins import Login, Logins
 from edgeloc_hub.access.rates import RateLimit
-from edgeloc_hub.errors import ForbiddenError, HubError, NotLoggedInError, TooLargeError, TooManyError
+from edgeloc_hub.errors import (
+    ForbiddenError,
+    HubError,
+    NotFoundError,
+    NotLoggedInError,
+    TooLargeError,
+    TooManyError,
+)
 from edgeloc_hub.find3 import MAX_POST_BYTES
 from edgeloc_hub.site.images import MAX_IMAGE_BYTES
 from edgeloc_hub.surveying.file import MAX_UPLOAD_BYTES
@@ -120,6 +127,8 @@ class Guard:
         """Returns how many bytes the body may have."""
         if not self._listening.is_own_host(connection.headers.get("host", "localhost")):
             raise HubError("the hub does not answer to that name; if it is yours, add it with --allow-host")
+        if connection.scope["type"] == "websocket" and path != "/ws":
+            raise NotFoundError("there is no such websocket")
         if path.startswith("/api/") and not self._is_same_origin(connection):
             raise ForbiddenError("another site's page may not use the hub; behind a proxy, give --public-url")
         is_owner = False

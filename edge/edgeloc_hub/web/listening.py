@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from edgeloc_hub.errors import HubError
+
+_SIOCGIFADDR = 0x8915
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Listening:
         if self.public_url:
             return self.public_url.rstrip("/")
         bound = _ip_address(self.host)
-        host = _local_name() if bound and bound.is_unspecified else self.host
+        host = (_network_address() or _local_name()) if bound and bound.is_unspecified else self.host
         return f"{'https' if self.tls_cert else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
 
     @cached_property
@@ -84,6 +87,23 @@ def _ip_address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | No
         return ipaddress.ip_address(text)
     except ValueError:
         return None
+
+
+def _network_address() -> str | None:
+    """This machine's IPv4 address, which tags need, since few can look up a name in multicast DNS."""
+    with suppress(OSError, StopIteration):
+        if sys.platform != "linux":
+            address = socket.gethostbyname(socket.gethostname())
+            return None if is_loopback_name(address) else address
+        import fcntl
+
+        # On Linux the machine's own name often stands for loopback, so ask the default route's interface.
+        routes = map(str.split, Path("/proc/net/route").read_text().splitlines())
+        interface = next(name for name, destination, *_ in routes if destination == "00000000")
+        with socket.socket() as handle:
+            request = fcntl.ioctl(handle, _SIOCGIFADDR, interface.encode().ljust(40, b"\0"))
+        return socket.inet_ntoa(request[20:24])
+    return None
 
 
 def _local_name() -> str:

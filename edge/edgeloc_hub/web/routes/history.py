@@ -40,21 +40,21 @@ def get_history(
 ) -> StreamingResponse:
     """Oldest first. Both limits are included."""
     return StreamingResponse(
-        as_json(hub.history.rows(device, *_span(since, until))), media_type="application/json"
+        as_json(hub.history.records(device, *_span(since, until))), media_type="application/json"
     )
 
 
 @router.get("/devices/{device}/history.csv", dependencies=VIEWER, response_class=CsvStream, status_code=200)
 def export_history(hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None) -> CsvStream:
     return CsvStream(
-        as_csv(hub.history.rows(device, *_span(since, until))), headers=attachment("history.csv")
+        as_csv(hub.history.records(device, *_span(since, until))), headers=attachment("history.csv")
     )
 
 
 @router.get("/devices/{device}/time-spent", dependencies=VIEWER)
 def get_time_spent(hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None) -> TimeSpent:
     (start, end), timeout = _span(since, until), hub.station.settings.timeout
-    fixes = (Fix(*row) for batch in hub.history.rows(device, start - timeout, end) for row in batch)
+    fixes = (Fix(**one) for batch in hub.history.records(device, start - timeout, end) for one in batch)
     return time_spent(fixes, hub.zones.all, start, min(end, time.time()), timeout)
 
 
@@ -73,7 +73,7 @@ def get_moment(hub: TheHub, at: Moment) -> JSONResponse:
 def export_all_history(hub: TheHub, since: Limit = None, until: Limit = None) -> CsvStream:
     """Device by device."""
     batches = chain.from_iterable(
-        hub.history.rows(one, *_span(since, until)) for one in hub.history.devices()
+        hub.history.records(one, *_span(since, until)) for one in hub.history.devices()
     )
     return CsvStream(as_csv(batches), headers=attachment("history.csv"))
 

@@ -27,8 +27,10 @@ _QUICK_BYTES = 8192
 
 
 @router.post("/scans", response_model=Fix, openapi_extra=raw_body("application/json", "text/plain"))
-async def send_scan(request: Request, hub: TheHub, device: Name | None = None) -> JSONResponse:
+async def send_scan(request: Request, device: Name | None = None) -> JSONResponse:
     """One scan, in any format that `edgeloc scan` reads. With the scan key, its fix is not smoothed."""
+    # Resolving a dependency takes a share of this busy route's time.
+    hub: Hub = request.app.state.web.hub
     arguments = (await request.body(), hub, device)
     is_quick = len(arguments[0]) <= _QUICK_BYTES
     record = _read(*arguments) if is_quick else await run_in_threadpool(_read, *arguments)

@@ -1,0 +1,26 @@
+from itertools import islice, pairwise
+
+import numpy as np
+
+from edgeloc.model.file import write_model
+from edgeloc_train.simulation.demo import SITE, write_demo
+from edgeloc_train.simulation.hub_demo import wander
+from edgeloc_train.training import fit_uncalibrated
+
+
+def test_the_demo_runs_a_hub_that_says_it_is_simulated(serve, tmp_path):
+    demo = write_demo(tmp_path / "hub")
+    write_model(fit_uncalibrated(SITE.survey(spacing=5, scans_per_point=1)), demo.model)
+    hub = serve("--hub", command="demo")
+    hub.until(lambda: hub.get("status")["live_devices"] == 12)
+    assert hub.get("status")["simulated"] and "simulated" in hub.log.read_text()
+    assert [plan["transform"] is not None for plan in hub.get("plans")] == [True, True]
+    assert {zone["name"] for zone in hub.get("zones")} > {room["room"] for room in hub.get("status")["rooms"]}
+    assert any(device["name"] and device["fix"]["status"] == "ok" for device in hub.get("devices"))
+
+
+def test_simulated_tags_stay_in_the_building_and_never_jump():
+    path = np.array(list(islice(wander(SITE, np.random.default_rng(0)), 500)))
+    assert (path > 0).all() and (path < (SITE.width, SITE.depth)).all()
+    assert max(np.hypot(*(after - before)) for before, after in pairwise(path)) < 2
+    assert len({SITE.zone(0, x, y).room for x, y in path}) == 8
