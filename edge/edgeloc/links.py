@@ -33,10 +33,10 @@ Entry = TypeVar("Entry")
 class Link:
     """One receiver's recent packets from one tag, and the pauses that it usually makes between them."""
 
-    __slots__ = ("_burst_start", "_habit_time", "_levels", "_times", "habit", "last")
+    __slots__ = ("_burst_start", "_habit_time", "_levels", "_run_start", "_times", "habit", "last")
 
     def __init__(self, time: float) -> None:
-        self.last = self._burst_start = self._habit_time = time
+        self.last = self._burst_start = self._run_start = self._habit_time = time
         self.habit = 0.0
         """The seconds of its usual pause, or 0 if packets come steadily."""
         self._times, self._levels = array("d"), array("d")
@@ -46,10 +46,15 @@ class Link:
         if self.habit and self.last - self._habit_time > self.habit + LONGEST_BURST_SECONDS:
             self.habit = 0.0
         if gap > WINDOW_SECONDS:
-            is_habit = gap <= LONGEST_PAUSE_SECONDS and self.last - self._burst_start <= LONGEST_BURST_SECONDS
+            # A pause is a habit only after a short burst. Before a long one, short pauses are part of it.
+            is_long = gap > LONGEST_BURST_SECONDS
+            burst = self.last - (self._run_start if is_long else self._burst_start)
+            is_habit = gap <= LONGEST_PAUSE_SECONDS and burst <= LONGEST_BURST_SECONDS
             if is_habit and gap >= _SAME_HABIT * self.habit:
                 self.habit, self._habit_time = gap, time
             self._burst_start = time
+            if is_long:
+                self._run_start = time
         self.last = max(time, self.last)
         self._times.append(self.last)
         self._levels.append(level)

@@ -50,6 +50,11 @@ def test_the_window_follows_the_rate(period, window):
     assert {scans[time].window for time in range(10, 50)} == {window}
 
 
+def test_an_absence_is_not_taken_for_a_slow_receivers_habit():
+    scans = by_time(sent("hall", 0, 60, 5) + sent("hall", 130, 160, 5) + sent("hall", 900, 901))
+    assert not [time for time in scans if 160 < time < 900]
+
+
 def test_a_receiver_that_is_cut_off_is_missing_and_never_silent():
     scans = by_time(merged(sent("hall", 0, 60), sent("shed", 0, 20)))
     assert all(("shed" in scan.readings) != ("shed" in scan.offline) for scan in scans.values())

@@ -13,7 +13,6 @@ from edgeloc.model.estimate import Heard
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.runtime import Graph
 from edgeloc_converters.agreement import require_agreement
-from edgeloc_converters.blend.level_map import LevelMap
 from edgeloc_converters.blend.radio_map import PARTS, RadioMap
 from edgeloc_converters.graph import GraphBuilder
 from edgeloc_converters.neighbours import SurveyScans, add_gain, add_judgement, judge
@@ -22,7 +21,7 @@ from edgeloc_converters.tables import ScanNodes, ScanRows, strength, with_some_o
 POWERS = (1.0, 2.6)
 """Each network's curve of the strength. Some sites differ in what is heard, others in what is strongest."""
 EXPERTS = (*PARTS, "match", "overlap", "linear network", "steep network")
-"""The rows of a graph's scores. A level map adds one more."""
+"""The rows of a graph's scores."""
 _POINTS = np.array([[30, 0], [0, 30], [0, -4.5]])
 """From a survey scan's match, overlap and gain to its scores for the two experts that use them."""
 _FADE = 5.0
@@ -44,7 +43,6 @@ class Experts:
     is_beacon: Mask | None = None
     """For each of the model's access points, on a site that has both Wi-Fi and beacons."""
     takes_offline: bool = False
-    level_map: LevelMap | None = None
 
 
 def round_weights(network: MLPClassifier) -> None:
@@ -75,13 +73,9 @@ def export_experts(experts: Experts, scans: Sequence[Heard]) -> bytes:
         *experts.radio_map.add_to(graph, scan, gain),
         _nearest_at_columns(graph, experts, similarities),
         logits,
-        *([experts.level_map.add_to(graph, scan)] if experts.level_map else []),
     )
     graph.output(
-        "scores",
-        graph.node("Concat", *scores, axis=0),
-        np.float32,
-        [len(EXPERTS) + bool(experts.level_map), experts.ends.shape[1]],
+        "scores", graph.node("Concat", *scores, axis=0), np.float32, [len(EXPERTS), experts.ends.shape[1]]
     )
     add_judgement(graph, similarities, scan, gain)
     content = graph.serialise()
@@ -146,11 +140,7 @@ def _verify(graph: Graph, experts: Experts, scans: Sequence[Heard]) -> None:
         nearest.append(at_places[:, experts.ends].mean(axis=1))
         judged.append(judge(similarities, heard.levels))
         likelihoods.append(experts.radio_map.score(scan, gain=judged[-1][-1]))
-        if experts.level_map:
-            require_agreement("the level map", experts.level_map.score(scan), tables[index, -1], 0.05)
-    radio_map, neighbours, logits, _ = np.split(
-        tables, [len(PARTS), len(EXPERTS) - len(POWERS), len(EXPERTS)], axis=1
-    )
+    radio_map, neighbours, logits = np.split(tables, [len(PARTS), -len(POWERS)], axis=1)
     for index, network in enumerate(experts.networks):
         expected = np.log(network.predict_proba(inputs[index]) + 1e-300)[:, experts.ends].mean(axis=1) * says
         require_agreement("the network", softmax(expected, axis=1), softmax(logits[:, index], axis=1), 1e-3)

@@ -21,9 +21,8 @@ from edgeloc_train.methods.blend.layout import lay_out, some_places
 from edgeloc_train.methods.blend.maps import choose_scans, fit_radio_map
 from edgeloc_train.methods.blend.midpoints import find_midpoints
 from edgeloc_train.methods.blend.network import fit_network
-from edgeloc_train.methods.blend.path_loss import fit_level_map
 from edgeloc_train.methods.blend.regions import ROUTING_POWER, divide
-from edgeloc_train.methods.blend.weighing import Pools, choose_fusion
+from edgeloc_train.methods.blend.weighing import DEFAULTS, choose_fusion
 from edgeloc_train.methods.options import Options, Progress
 from edgeloc_train.methods.workers import in_workers
 from edgeloc_train.survey import Survey
@@ -45,8 +44,6 @@ class BlendTrainer(Trainer):
     def __init__(self, survey: Survey, options: Options, progress: Progress) -> None:
         super().__init__(survey, options, progress)
         self._whole = survey
-        self._maps_levels = has_receivers(survey) and bool(survey.located.any())
-        self._start = Pools().with_level_map() if self._maps_levels else Pools()
 
     @cached_property
     def _scale(self) -> float:
@@ -70,19 +67,11 @@ class BlendTrainer(Trainer):
         for index, examples in enumerate(regions):
             experts = gather_experts(examples, midpoints[index], networks[index], seed)
             experts = replace(experts, is_beacon=is_beacon, takes_offline=takes_offline)
-            if self._maps_levels:
-                places, fallback = (
-                    some_places(grouping.places, division.regions[index]),
-                    experts.radio_map.level[:],
-                )
-                experts = replace(
-                    experts, level_map=fit_level_map(examples, places, experts.ends, scale, fallback)
-                )
             inside = survey.take(np.isin(grouping.place_of, division.regions[index]))
             graphs[graph_name(index)] = export_experts(experts, inside.sample(_CHECKED_SCANS).heard())
         settings = {
             "scale": scale,
-            "fusion": self._start.to_json(),
+            "fusion": DEFAULTS,
             "regions": [region.tolist() for region in division.regions],
             "midpoints": [pairs.ravel().tolist() for pairs in midpoints],
             "tiles": division.tiles,
@@ -92,7 +81,7 @@ class BlendTrainer(Trainer):
         return Fitted(grouping.places, settings, graphs)
 
     def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
-        return {"fusion": choose_fusion(trials, self._start).to_json()}
+        return {"fusion": choose_fusion(trials) | {"belief_by_position": has_receivers(self._whole)}}
 
     def _fit_networks(self, regions: list[Examples], serial: bool) -> list[list[MLPClassifier]]:
         """Each region's networks."""

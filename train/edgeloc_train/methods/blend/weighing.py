@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,8 +48,13 @@ _POSITION_POOL = np.array(
         [0.17, 0.67, -0.05, -0.02, -0.61, 1.13],  # steep network
     ]
 )
-_LEVEL_MAP = ([0.2, 0, 0, 0, 0, 0], [0.8, 0, 0, 0, 0, 0])
-"""That expert's row in each pool, on a site of receivers."""
+DEFAULTS: dict[str, Any] = {
+    "weights": [_ZONE_POOL[:, 0].tolist(), _POSITION_POOL[:, 0].tolist()],
+    "gates": [_ZONE_POOL[:, 1:].tolist(), _POSITION_POOL[:, 1:].tolist()],
+    "votes": [1.0],
+    "other_floors": 1.0,
+}
+"""Where the search starts, and what a survey too small to search on gets."""
 
 _MOST_SCANS = 3000
 _PULL = 0.003
@@ -60,29 +65,6 @@ _CLEAR_GAIN = 1.04
 """Other floors count in full towards a position, unless the error without them is less by this factor."""
 _TRUST = 0.7
 """A survey cannot show how its site will change, so the weights go only this part of the way to its best."""
-
-
-@dataclass(frozen=True, eq=False)
-class Pools:
-    """The defaults are where the search starts, and what a survey too small to search on gets."""
-
-    zone: Floats = field(default_factory=_ZONE_POOL.copy)
-    position: Floats = field(default_factory=_POSITION_POOL.copy)
-    other_floors: float = 1.0
-    belief_by_position: bool = False
-
-    def with_level_map(self) -> "Pools":
-        zone, position = np.vstack([self.zone, _LEVEL_MAP[0]]), np.vstack([self.position, _LEVEL_MAP[1]])
-        return replace(self, zone=zone, position=position, belief_by_position=True)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "weights": np.round([self.zone[:, 0], self.position[:, 0]], 3).tolist(),
-            "gates": [self.zone[:, 1:].tolist(), self.position[:, 1:].tolist()],
-            "votes": [1.0],
-            "other_floors": self.other_floors,
-            "belief_by_position": self.belief_by_position,
-        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,24 +89,25 @@ Loss: TypeAlias = Callable[[Batch, Floats], tuple[Floats, Floats]]
 """From each scan's pool to its loss, and the slope of that in the pool's logs."""
 
 
-def choose_fusion(trials: Sequence[Trial], start: Pools) -> Pools:
+def choose_fusion(trials: Sequence[Trial]) -> dict[str, Any]:
     batches = [batch for trial in trials for batch in score_trial(trial, _MOST_SCANS // len(trials))]
     # Scans at one place are far from independent, so places count as the evidence.
     places = sum(len(np.unique(np.c_[b.zone, np.nan_to_num(b.position)], axis=0)) for b in batches)
     pull = _PULL * (1 + _FEW_PLACES / max(places, 1))
     zoned = [batch.take(batch.zone >= 0) for batch in batches if len(batch.region.zones) > 1]
-    zone_pool = _adapt(start.zone, log_loss, zoned, pull)
+    zone_pool = _adapt(_ZONE_POOL, log_loss, zoned, pull)
 
     def error(other_floors: float) -> float:
         located = in_answered_zones(batches, zone_pool, other_floors)
-        return total_loss(start.position, distance, located)[0] * (1 if other_floors == 1 else _CLEAR_GAIN)
+        return total_loss(_POSITION_POOL, distance, located)[0] * (1 if other_floors == 1 else _CLEAR_GAIN)
 
     # Floors whose plans do not line up must not pull at each other's positions.
     other_floors = min((1.0, 0.3, 0.0), key=error)
     position_pool = _adapt(
-        start.position, distance, in_answered_zones(batches, zone_pool, other_floors), pull
+        _POSITION_POOL, distance, in_answered_zones(batches, zone_pool, other_floors), pull
     )
-    return replace(start, zone=zone_pool, position=position_pool, other_floors=other_floors)
+    weights = np.round([zone_pool[:, 0], position_pool[:, 0]], 3).tolist()
+    return DEFAULTS | {"weights": weights, "other_floors": other_floors}
 
 
 def _adapt(defaults: Floats, loss: Loss, batches: Sequence[Batch], pull: float) -> Floats:
