@@ -17,7 +17,7 @@ _PACE = 0.5
 _LEAPS = 0.7
 """How often a second the filter allows for a leap to any place. Other floors are reached so, and rooms
 without coordinates. It is far more than people leap, so that the past never outweighs a clear scan."""
-_PULL = 4.0
+_PULL = 3.0
 """How strongly the places near the tracked point are favoured."""
 _TINY = 1e-13
 

@@ -16,15 +16,15 @@ class _Mode(NamedTuple):
 
 
 _MODES = (
-    _Mode(0.05, 2.0, 0.83),  # at rest, a device goes no further however long the wait
-    _Mode(0.125, math.inf, 0.15),  # walking
-    _Mode(4.0, math.inf, 0.02),  # faster than scans can follow
+    _Mode(0.072, 2.0, 0.907),  # at rest, a device goes no further however long the wait
+    _Mode(0.14, math.inf, 0.09),  # walking
+    _Mode(2.0, math.inf, 0.003),  # faster than scans can follow
 )
-_MODE_SECONDS = 15.0
-"""How long a device keeps to one mode."""
-_NOISE = 0.19
+_MODE_SECONDS = 14.0
+"""After a gap this long the mode is an open question. Between quick scans it seldom changes."""
+_NOISE = 0.2
 """The error of a fix that is new with each scan, in scales. The rest persists, so no mean removes it."""
-_FREEDOM = 6.0
+_FREEDOM = 3.0
 """A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
 _MEAN_GAIN = 0.1
 """Of the running means of the scale and the jitter."""
@@ -61,7 +61,7 @@ class PositionFilter:
     def _mix(self, seconds: float) -> list[tuple[float, complex, float]]:
         """The states, given that the device may just have changed its mode."""
         overall = sum([chance * (var + abs(at - self.point) ** 2 / 2) for chance, at, var in self._states])
-        change, mixed = -math.expm1(-seconds / _MODE_SECONDS), []
+        change, mixed = -math.expm1(-((seconds / _MODE_SECONDS) ** 2)), []
         for mode, (chance, at, variance) in zip(_MODES, self._states, strict=True):
             chance += change * (mode.prior - chance)
             changed, gap = change * mode.prior / chance, self.point - at

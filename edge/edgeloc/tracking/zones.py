@@ -6,7 +6,7 @@ from edgeloc.arrays import Floats
 
 _THRESHOLD = 0.75
 """The log-odds that any rival must gather."""
-_THRESHOLD_AT_REST, _THRESHOLD_IN_DOUBT = 12.0, 9.5
+_THRESHOLD_AT_REST, _THRESHOLD_IN_DOUBT = 6.0, 9.5
 """What is added to them where the device seems at rest, and for a rival in doubt."""
 _SLACK = 1.9
 """What a rival in doubt forfeits at each single scan. A window of packets is a mean, and wavers less."""
