@@ -17,6 +17,7 @@ from edgeloc.links import (
     Roster,
 )
 from edgeloc.packet import Packet, ReceiverState
+from edgeloc.running_means import Persistence
 from edgeloc.scan import Scan
 
 STEP_SECONDS = 1.0
@@ -38,13 +39,14 @@ class ReceiverStatus:
 
 
 class _Tag:
-    __slots__ = ("first", "has_news", "links")
+    __slots__ = ("first", "has_news", "links", "persistence")
 
     def __init__(self, time: float) -> None:
         self.first = time
         """When its present run of packets began. Infinite while it is away."""
         self.has_news = False
         self.links: Roster[Link] = Roster(MAX_RECEIVERS_A_TAG)
+        self.persistence = Persistence()
 
 
 class Joiner:
@@ -88,7 +90,7 @@ class Joiner:
         tag.has_news = True
         if time < tag.first:
             tag.first = time
-        link.add(time, item.rssi)
+        link.add(time, item.rssi, tag.persistence)
         receiver.hear(link)
 
     def due(self, now: float) -> list[Scan]:
@@ -146,7 +148,7 @@ class Joiner:
                 if now - tag.first >= least_age and (is_pausing or tag.has_news):
                     tag.has_news = False
                     missing = offline.union(_yet_to_report(judged, now - tag.first)).difference(links)
-                    readings = {name: link.level for name, link in links.items()}
+                    readings = {name: link.present_level(tag.persistence) for name, link in links.items()}
                     window = max(STEP_SECONDS, round(median(link.window for link in links.values()), 1))
                     scans.append(Scan(readings, now, device, offline=missing, window=window))
         return scans

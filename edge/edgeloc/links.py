@@ -6,6 +6,9 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, Literal, TypeVar
 
+from edgeloc.running_means import Persistence, Trend
+from edgeloc.scan import WEAKEST_DBM
+
 WINDOW_SECONDS = 2.0
 """Levels are averaged for this long. A receiver that reports less often is not smoothed at all."""
 MOST_PACKETS = 16
@@ -33,15 +36,16 @@ Entry = TypeVar("Entry")
 class Link:
     """One receiver's recent packets from one tag, and the pauses that it usually makes between them."""
 
-    __slots__ = ("_burst_start", "_habit_time", "_levels", "_run_start", "_times", "habit", "last")
+    __slots__ = ("_burst_start", "_habit_time", "_levels", "_run_start", "_times", "_trend", "habit", "last")
 
     def __init__(self, time: float) -> None:
         self.last = self._burst_start = self._run_start = self._habit_time = time
         self.habit = 0.0
         """The seconds of its usual pause, or 0 if packets come steadily."""
         self._times, self._levels = array("d"), array("d")
+        self._trend: Trend | None = None
 
-    def add(self, time: float, level: float) -> None:
+    def add(self, time: float, level: float, persistence: Persistence) -> None:
         gap = time - self.last
         if self.habit and self.last - self._habit_time > self.habit + LONGEST_BURST_SECONDS:
             self.habit = 0.0
@@ -55,6 +59,10 @@ class Link:
             self._burst_start = time
             if is_long:
                 self._run_start = time
+        if self._trend is None:
+            self._trend = Trend(time, level) if level % 1 else None
+        elif self.habit:
+            self._trend.add(time, level, persistence)
         self.last = max(time, self.last)
         self._times.append(self.last)
         self._levels.append(level)
@@ -66,6 +74,12 @@ class Link:
     @property
     def level(self) -> float:
         return round(sum(self._levels) / len(self._levels), 1)
+
+    def present_level(self, persistence: Persistence) -> float:
+        """The level, less the lag of a receiver that reports running means."""
+        if self._trend is None or not self.habit:
+            return self.level
+        return round(min(max(self.level + self._trend.lead(persistence), WEAKEST_DBM), 0.0), 1)
 
     @property
     def window(self) -> float:

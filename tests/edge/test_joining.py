@@ -50,6 +50,15 @@ def test_the_window_follows_the_rate(period, window):
     assert {scans[time].window for time in range(10, 50)} == {window}
 
 
+def test_running_means_are_brought_up_to_date_and_single_packets_are_not():
+    lagging = by_time(sent("hall", 0.5, 100, 5, level=lambda time: -50.1 - (time - 7.5) / 4))
+    assert lagging[62].readings["hall"] == pytest.approx(-50.1 - 62 / 4, abs=0.5)
+    rng = np.random.default_rng(0)
+    noisy = [sent(name, 0.5, 300, 5, level=lambda _: round(rng.normal(-70, 4), 1)) for name in "abcd"]
+    scans = by_time(merged(*noisy))
+    assert np.std([list(scans[time].readings.values()) for time in range(30, 290)]) < 4.4
+
+
 def test_an_absence_is_not_taken_for_a_slow_receivers_habit():
     scans = by_time(sent("hall", 0, 60, 5) + sent("hall", 130, 160, 5) + sent("hall", 900, 901))
     assert not [time for time in scans if 160 < time < 900]

@@ -7,13 +7,12 @@ from scipy.spatial import KDTree
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.links import WINDOW_SECONDS
+from edgeloc.running_means import MEAN_SECONDS
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import find_places, number
 from edgeloc_train.survey.walks import find_walks
 
 _WALK_PIECES = (10**9, 64, 16, 4)
-_RUNNING_MEAN_SECONDS = 15.0
-"""ESPresense reports the mean of this long."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +75,7 @@ def kept_beside(survey: Survey, held_out: Mask) -> Mask:
     )
     out, slow = (rows & (survey.window > WINDOW_SECONDS) for rows in (held_out, kept))
     if out.any() and slow.any():
-        kept[slow] = KDTree(points[out]).query(points[slow])[0] >= _RUNNING_MEAN_SECONDS
+        kept[slow] = KDTree(points[out]).query(points[slow])[0] >= MEAN_SECONDS
     # A zone that was surveyed only briefly keeps what it has.
     kept |= ~held_out & (np.bincount(zone_of, kept) == 0)[zone_of]
     return kept

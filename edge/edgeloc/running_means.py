@@ -1,0 +1,56 @@
+"""Takes the lag out of levels that a receiver has already averaged, by carrying their trend forward.
+
+ESPresense v4 reports the mean of the last 15 s. Such reports are told from single packets by two signs: they
+have decimals, and one change does not tend to undo the last, as it does where the noise is fresh each time.
+"""
+
+MEAN_SECONDS = 15.0
+_LEAD_SECONDS = 9.0
+"""Such a mean is 7.5 s old when it is sent, and then waits for the next."""
+_SHORTEST_BASE_SECONDS = 4.0
+_MOST_LEAD_DB = 12.0
+_MEMORY = 0.95
+_NO_LEAD, _FULL_LEAD = -0.15, 0.15
+"""The correlation of successive changes. It is -0.5 for fresh noise, and 0 for the means of a still tag."""
+_PRIOR = 0.05
+"""In (dB/s)². Until changes have been compared, decimals alone are believed."""
+
+
+class Persistence:
+    """How far one tag's levels keep moving the way they moved, over all of its receivers."""
+
+    __slots__ = ("_products", "_squares")
+
+    def __init__(self) -> None:
+        self._products = self._squares = _PRIOR
+
+    def add(self, before: float, after: float) -> None:
+        self._products = _MEMORY * self._products + before * after
+        self._squares = _MEMORY * self._squares + (before**2 + after**2) / 2
+
+    @property
+    def lead_seconds(self) -> float:
+        correlation = self._products / (self._squares or 1.0)
+        return _LEAD_SECONDS * min(max((correlation - _NO_LEAD) / (_FULL_LEAD - _NO_LEAD), 0.0), 1.0)
+
+
+class Trend:
+    """The slope of one receiver's reports of one tag."""
+
+    __slots__ = ("_level", "_slope", "_time")
+
+    def __init__(self, time: float, level: float) -> None:
+        self._time, self._level = time, level
+        self._slope: float | None = None
+
+    def add(self, time: float, level: float, persistence: Persistence) -> None:
+        seconds = time - self._time
+        if seconds >= _SHORTEST_BASE_SECONDS:
+            slope = (level - self._level) / seconds if seconds <= MEAN_SECONDS else None
+            if slope is not None and self._slope is not None:
+                persistence.add(self._slope, slope)
+            self._time, self._level, self._slope = time, level, slope
+
+    def lead(self, persistence: Persistence) -> float:
+        """The dB to add to the last report."""
+        return min(max((self._slope or 0.0) * persistence.lead_seconds, -_MOST_LEAD_DB), _MOST_LEAD_DB)
