@@ -78,6 +78,13 @@ def run(tmp_path):
     for name in ("test.csv", "old.csv"):
         (tmp_path / name).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
     shutil.copy(stored / "survey.jsonl", tmp_path / "new.jsonl")
+    site = SimulatedSite(floors=1).survey(spacing=6, scans_per_point=2)
+    rows = [("room", "x", "y", *site.access_points)]
+    rows += [
+        (*labels, *levels)
+        for *labels, levels in zip(site.room, *site.position.T, site.dense(100), strict=True)
+    ]
+    (tmp_path / "survey.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
 
     def run(code):
         result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)

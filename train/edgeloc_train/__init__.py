@@ -1,3 +1,32 @@
 """The laptop side of edgeloc: surveys, training, evaluation and the gateway kit."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 import edgeloc  # noqa: F401  (switches onnxruntime's telemetry off before any library can import it)
+
+if TYPE_CHECKING:
+    from edgeloc_train.api.estimators import LocatorEstimator, PlaceKFold
+    from edgeloc_train.api.models import TrainedModel, train
+    from edgeloc_train.api.surveys import Survey
+
+__all__ = ["LocatorEstimator", "PlaceKFold", "Survey", "TrainedModel", "train"]
+
+# Names load on first use, so that no command waits for pandas or scikit-learn unless it needs them.
+_HOMES = {
+    "LocatorEstimator": "estimators",
+    "PlaceKFold": "estimators",
+    "Survey": "surveys",
+    "TrainedModel": "models",
+    "train": "models",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edgeloc_train' has no attribute {name!r}")
+    return getattr(import_module(f"edgeloc_train.api.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -13,6 +13,7 @@ from edgeloc.cli.output import warn
 from edgeloc.errors import EdgelocError
 from edgeloc.model.file import write_model
 from edgeloc.model.manifest import Manifest
+from edgeloc.scan import KnownIds
 from edgeloc_train.commands.progress import showing_progress
 from edgeloc_train.commands.reading import reading_options
 from edgeloc_train.commands.unit import unit_option, with_unit
@@ -21,6 +22,7 @@ from edgeloc_train.methods.options import Options
 from edgeloc_train.methods.published.cascade import LEARNERS
 from edgeloc_train.readers import ReadOptions, read_surveys
 from edgeloc_train.readers.recent import read_recent
+from edgeloc_train.survey.ids import notes_on_ids
 from edgeloc_train.survey.preparation import prepare
 from edgeloc_train.training import train_prepared
 from edgeloc_train.updating import plan_update
@@ -115,8 +117,9 @@ def train_files(
         progress("Reading the survey")
         prepared = prepare(read_surveys(surveys, reading))
         progress("Comparing the recent scans with the survey" if recent else "Comparing the visits")
-        update = plan_update(prepared.survey, read_recent(recent, reading), options.seed)
-    for note in (*prepared.survey.notes, *update.notes):
+        scans = map(KnownIds(prepared.survey.access_points).match, read_recent(recent, reading))
+        update = plan_update(prepared.survey, scans, options.seed)
+    for note in (*prepared.survey.notes, *notes_on_ids(prepared.survey), *update.notes):
         warn(note)
     with showing_progress() as progress:
         model = train_prepared(prepared, update, options, progress)

@@ -1,0 +1,1 @@
+"""The names that ``edgeloc_train`` exports, for notebooks and scripts."""
