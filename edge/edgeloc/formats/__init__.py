@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from edgeloc.errors import ScanError
-from edgeloc.formats.documents import Document, read_documents
+from edgeloc.formats.documents import read_documents
 from edgeloc.formats.objects import scan_from_object
 from edgeloc.scan import Scan, Signal
 
@@ -17,7 +17,7 @@ def parse_scan(data: bytes | str, signal: Signal = "rssi") -> Scan:
     """One scan, from JSON or from a scan tool's output. Raises ScanError for anything else."""
     if isinstance(data, str):
         data = data.encode(errors="surrogatepass")
-    scans = _scans(read_documents(io.BytesIO(data), single=True), "", signal)
+    scans = read_scans(io.BytesIO(data), "", signal, single=True)
     first, second = next(scans), next(scans, None)
     if isinstance(first, Scan) and second is None:
         return first
@@ -25,16 +25,14 @@ def parse_scan(data: bytes | str, signal: Signal = "rssi") -> Scan:
     raise next(errors, ScanError("expected one scan, but found several scans"))
 
 
-def read_scans(stream: BinaryIO, name: str, signal: Signal = "rssi") -> Iterator[Scan | ScanError]:
+def read_scans(
+    stream: BinaryIO, name: str, signal: Signal = "rssi", single: bool = False
+) -> Iterator[Scan | ScanError]:
     """Yield each scan as it arrives, or in its place an error that names the file and the line.
 
-    Empty input yields an error, so there is always at least one item.
+    Empty input yields an error, so there is always an item. ``single`` holds it all to the limit on one scan.
     """
-    return _scans(read_documents(stream), name, signal)
-
-
-def _scans(documents: Iterator[Document], name: str, signal: Signal) -> Iterator[Scan | ScanError]:
-    for document in documents:
+    for document in read_documents(stream, single=single):
         try:
             yield scan_from_object(document.unwrap(), signal)
         except ScanError as error:

@@ -1,20 +1,23 @@
 """Splits input into documents of one scan each: a line of JSON, JSON over many lines, or a tool's output."""
 
+import io
+import json
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
-from json import JSONDecodeError
 from typing import Any, BinaryIO
 
 from edgeloc.errors import ScanError
-from edgeloc.formats.lines import TOO_LARGE, read_lines
 from edgeloc.formats.strict_json import decode
 from edgeloc.scan import MAX_SCAN_BYTES
 
 TORN_KEY = "torn"
 """``edgeloc survey`` keeps the fragment of a torn line under this key, so that the file stays valid JSON."""
-
+TOO_LARGE = f"the scan is larger than the limit of {MAX_SCAN_BYTES >> 20} MiB; give many scans as JSON Lines"
+_ENDLESS = 8 * MAX_SCAN_BYTES
 _TORN = "skipped a line that was cut short, as by a kill or a power cut"
 _BLANK = " \t\n\ufeff\x1a"
 _MOST_LINES_ABOVE_JSON = 1000
@@ -58,6 +61,45 @@ def read_documents(stream: BinaryIO, encoding: str | None = None, single: bool =
         yield from _read_text(lines) if first is None else _read_json(lines, first)
     except ScanError as error:
         yield Document(None, error)
+
+
+def read_lines(stream: Any, encoding: str | None = None, single: bool = False) -> Iterator[str]:
+    """Lines with their ends. One that passes the limit on a scan is cut just past it, to bound the memory.
+
+    With ``single``, all the lines together are held to that limit, however far gzip would unpack them.
+    Bytes that do not decode become lone surrogates, which do no harm in an SSID and are refused in a label.
+    """
+    try:
+        source: Any = io.BufferedReader(_Borrowed(stream))
+        if source.peek(2).startswith(b"\x1f\x8b"):
+            import gzip
+
+            source = gzip.GzipFile(fileobj=source)
+        # A byte order mark overrides the encoding that was named, which may be meant for another file.
+        shown = json.detect_encoding(source.peek(4)[:4])
+        text = io.TextIOWrapper(source, (shown == "utf-8" and encoding) or shown, "surrogateescape")
+        length = 0
+        for line in iter(partial(text.readline, MAX_SCAN_BYTES + 1), ""):
+            if single and (length := length + len(line)) > MAX_SCAN_BYTES + 1:
+                raise ScanError(TOO_LARGE)
+            yield line
+            while len(line) > MAX_SCAN_BYTES and not line.endswith("\n"):
+                line = text.readline(MAX_SCAN_BYTES + 1)
+                length = 0 if line.endswith("\n") else length + len(line)
+                if length >= _ENDLESS:
+                    raise ScanError("stopped reading, since the line that is too large seems to have no end")
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        raise ScanError(f"cannot read it to the end ({error}); it is damaged or cut short") from error
+
+
+class _Borrowed(io.RawIOBase):
+    """The caller's stream. It gives what has arrived without waiting for more, and is never closed."""
+
+    def __init__(self, stream: Any) -> None:
+        self.readinto = getattr(stream, "readinto1", stream.readinto)  # type: ignore[method-assign]
+
+    def readable(self) -> bool:
+        return True
 
 
 def _find_json(lines: Iterator[str]) -> tuple[list[str], int | None]:
@@ -104,7 +146,7 @@ def _read_json(lines: Iterable[str], first: int) -> Iterator[Document]:
     block: _Block | None = None
     one_a_line = False
     for number, line in enumerate(lines, 1):
-        if block and block.is_cut_off_by(line):
+        if block and line[0] in "{[" and not block.wants_value:  # The next scan starts, so this one was cut.
             yield from block.documents()
             block = None
         if block:
@@ -115,13 +157,13 @@ def _read_json(lines: Iterable[str], first: int) -> Iterator[Document]:
             if block.depth <= 0:
                 yield from block.documents()
                 block = None
-        elif _size(line) - line.endswith("\n") > MAX_SCAN_BYTES:
+        elif len(line.encode(errors="replace")) - line.endswith("\n") > MAX_SCAN_BYTES:
             yield Document(number, ScanError(TOO_LARGE))
         elif (text := line.strip(_BLANK)) and (text[0] == "{" or not _REMARK.match(text + " ")):
             try:
                 yield from _documents(text, number)
                 one_a_line = True
-            except JSONDecodeError as error:
+            except json.JSONDecodeError as error:
                 if not line.endswith("\n") and (one_a_line or "\0" in line):
                     yield Document(number, TornLine(_TORN))
                 elif number > first and error.pos == len(text) and (len(text) == 1 or not one_a_line):
@@ -154,11 +196,7 @@ def _is_list_of_scans(value: Any) -> bool:
     return bool(value[0]) and not is_entry(value[0])
 
 
-def _size(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode(errors="replace"))
-
-
-def _malformed(error: JSONDecodeError, start: int) -> Document:
+def _malformed(error: json.JSONDecodeError, start: int) -> Document:
     cause = "it ends too soon" if error.pos == len(error.doc) else error.msg.removesuffix(" at")
     wanted = 'a scan looks like {"readings": {"aa:bb:cc:dd:ee:ff": -57}}'
     message = f"not valid JSON at column {error.colno} ({cause[0].lower()}{cause[1:]}); {wanted}"
@@ -172,25 +210,21 @@ class _Block:
         self.start = start
         self.depth = self.size = 0
         self._lines: list[str] = []
-        self._in_list = self._wants_value = False
+        self._in_list = self.wants_value = False
         self.add(line)
 
     def add(self, line: str) -> None:
         self._lines.append(line)
-        self.size += _size(line)
+        self.size += len(line.encode(errors="replace"))
         if bare := _STRING.sub('"', line).strip():
             self.depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
             self._in_list = self._in_list or "[" in bare
-            self._wants_value = bare[-1] in ":[" or (bare[-1] == "," and self._in_list)
-
-    def is_cut_off_by(self, line: str) -> bool:
-        """Whether the line starts the next scan, while this one is unfinished."""
-        return line[0] in "{[" and not self._wants_value
+            self.wants_value = bare[-1] in ":[" or (bare[-1] == "," and self._in_list)
 
     def documents(self) -> list[Document]:
         try:
             return _documents("".join(self._lines).strip(_BLANK), self.start)
-        except JSONDecodeError as error:
+        except json.JSONDecodeError as error:
             failure = error
         # If a line was cut just before a value, the next line was taken for that value. Read each alone.
         if len(self._lines) == 2 and self._lines[1][0] in "{[":

@@ -16,8 +16,7 @@ from edgeloc.formats.sightings import Sighting, gather, number, seconds, valid_a
 from edgeloc.scan import MAX_ID_LENGTH
 
 ADDRESS_KEYS = ("bssid", "mac", "macaddress", "macaddr", "address", "addr")
-ID_KEYS = ("accesspoint", "ap", "apid", "beacon", "beaconid")
-"""These may hold an id that is no address."""
+ID_KEYS = ("accesspoint", "ap", "apid", "beacon", "beaconid")  # These may hold an id that is no address.
 LEVEL_KEYS = ("rssi", "rss", "dbm", "rssidbm", "signal", "signalstrength", "signallevel", "level")
 
 _DEEPEST = 16

@@ -25,7 +25,7 @@ def find_fields(value: Any, signal: Signal, convert: Convert | None = None) -> d
             return fields | {"readings": converted(holder, convert)}
     elif isinstance(holder, dict) and (holder or not fields):
         levels = _without_extras(holder, signal == "rssi" and not convert)
-        if {*map(type, levels.values())} <= _NUMBERS:
+        if levels is not holder or {*map(type, levels.values())} <= _NUMBERS:
             return fields | {"readings": converted(levels, convert)}
     # These are imported late, since `edgeloc predict` starts sooner without them.
     from edgeloc.formats import entries, find3

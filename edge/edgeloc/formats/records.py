@@ -80,10 +80,9 @@ def parse_record(value: Any, signal: Signal = "rssi", convert: Convert | None = 
 
 def parse_visit(value: object) -> Label | None:
     """Text or a number. Other programs may keep anything under this name, so the rest is ignored."""
-    try:
+    with suppress(ScanError):
         return parse_label(value) if value == value else None  # NaN is how pandas writes a gap.
-    except ScanError:
-        return None
+    return None
 
 
 def parse_walk(value: object) -> int | None:
@@ -117,12 +116,10 @@ def parse_label(value: object, name: str = "label") -> Label | None:
 
 def parse_room(value: object) -> str | None:
     """A room is always text, so that 007 differs from 7."""
-    if isinstance(value, str):
-        return _tidy(value, "room") or None
+    if value is None or isinstance(value, str):
+        return _tidy(value or "", "room") or None
     if type(value) is int or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
-    if value is None:
-        return None
     # As a number, room 1.10 could not be told from room 1.1.
     raise ScanError(f"the room must be text, not {value!r:.40}; put it in quotes")
 
@@ -135,9 +132,7 @@ def _tidy(label: str, name: str) -> str:
 def _parse_coordinate(value: Any, name: str, axes: tuple[str, str]) -> float:
     if value in (None, ""):
         raise ScanError(f"{name} is missing; give both {axes[0]} and {axes[1]}, or neither")
-    try:
+    with suppress(TypeError, ValueError, OverflowError):
         if not isinstance(value, bool) and abs(coordinate := float(value)) < 1e15:
             return coordinate
-    except (TypeError, ValueError, OverflowError):
-        pass
     raise ScanError(f"{name} must be a number such as 12.5, not {value!r:.40}")

@@ -47,17 +47,9 @@ class Sighting:
 
 def gather(sightings: Iterable[Sighting]) -> Scan:
     """Skip the records that are unusable or stale, and keep the strongest level of a repeated address."""
-    records = addressed = 0
-    usable: list[tuple[str, float, float | None]] = []
-    distinct: set[tuple[str, str | None]] = set()
-    for sighting in sightings:
-        records += 1
-        if (address := valid_address(sighting.address)) is None:
-            continue
-        addressed += 1
-        if sighting.level is not None and WEAKEST_DBM <= sighting.level <= 0:
-            usable.append((address, sighting.level, sighting.age))
-            distinct.add((address, sighting.interface))
+    records = list(sightings)
+    addressed = [(address, one) for one in records if (address := valid_address(one.address))]
+    usable = [(a, s.level, s) for a, s in addressed if s.level is not None and WEAKEST_DBM <= s.level <= 0]
     if records and not addressed:
         raise ScanError("no record has a valid BSSID; give the tool's output with its addresses unmasked")
     if records and not usable:
@@ -65,13 +57,13 @@ def gather(sightings: Iterable[Sighting]) -> Scan:
             "the signal levels are not in dBm, or are missing, and a quality such as 56/100 has no dBm; "
             "scan with `edgeloc scan` or iw, or with another adapter"
         )
-    freshest = min((age for _, _, age in usable if age is not None), default=0.0)
+    freshest = min((one.age for _, _, one in usable if one.age is not None), default=0.0)
     readings: dict[str, float] = {}
-    for address, level, age in usable:
-        if age is None or age - freshest <= STALE_AFTER + 1e-6:
+    for address, level, one in usable:
+        if one.age is None or one.age - freshest <= STALE_AFTER + 1e-6:
             readings[address] = max(int(level) if level % 1 == 0 else level, readings.get(address, -inf))
     # A log that could not be split must not be merged, since the result would be a scan of no one place.
-    if len(usable) >= 3 * len(distinct) >= 9:
+    if len(usable) >= 3 * len({(address, one.interface) for address, _, one in usable}) >= 9:
         raise ScanError("this holds several scans; pipe each through `edgeloc scan -` to get JSON Lines")
     return Scan(clean_readings(readings))
 

@@ -35,12 +35,10 @@ def parse_log(text: str) -> list[Scan]:
 
 def _records(text: str) -> list[Sighting]:
     text = _COLOUR.sub("", text).translate(_PASTED)
-    module = find_format(text)
-    if module is None:
+    if (module := find_format(text)) is None:
         first = text.strip().partition("\n")[0]
         raise ScanError(
             f"this is not a scan (it starts {first[:80]!r}); give JSON, or the unchanged output of "
             "iw, iwlist, iwinfo, nmcli, wpa_cli, netsh, airport, AT+CWLAP or ESPHome's log"
         )
-    records: list[Sighting] = module.parse(text)
-    return records
+    return list(module.parse(text))

@@ -67,6 +67,9 @@ SHAPES = {
     "long with labels on first rows": long("room,mac,rssi,time", "{first},{id},{dbm},170000000{n}"),
     "long with a time for each reading": long("room,mac,rssi,time", "{room},{id},{dbm},17000000{n}0.{k}"),
     "long with whole minutes": long("room,mac,rssi,time", "{room},{id},{dbm},2026-03-14 09:00"),
+    "long with a label spelt two ways": long("room,mac,rssi,time", "{room},{id},{dbm},170000000{n}").replace(
+        "den", "den ", 1
+    ),
     "long by a counter": long("row,channel,round,room,mac,rssi", "{n}{k},{k},{n},{room},{id},{dbm}"),
     "long by a counter in each room": long("round,room,mac,rssi", "{m},{room},{id},{dbm}"),
     "long by scans numbered in each room": long("scan,room,mac,rssi", "{m},{room},{id},{dbm}"),
@@ -123,6 +126,11 @@ def test_a_named_column_must_be_in_some_file(read, refusal):
 def test_ignored_columns_come_with_the_way_to_use_them(read):
     (note,) = read("room,ECoord,ap1\na,4,-50\n").notes
     assert "'ECoord'" in note and "--column ROLE=NAME" in note
+
+
+def test_bluetooth_readings_are_marked(read):
+    assert read(SHAPES["FIND3's CSV"]).beacons == {C}
+    assert read(json.dumps({"l": "den", "s": {"wifi": {A: -50}, "bluetooth": {C: -60}}})).beacons == {C}
 
 
 def test_a_file_for_each_room(tmp_path):

@@ -59,7 +59,7 @@ class LocatorEstimator(BaseEstimator):  # type: ignore[misc]
                 "X",
             )
             scans.is_wide = not _is_list_of_scans(X)
-            survey = join_files([scans.survey()], [scans])
+            survey = join_files([scans])
             if self.calibrate:
                 self.model_ = train(survey, **vars(options))
             else:

@@ -49,7 +49,7 @@ class Survey(columnar.Survey):
             frame.convert_dtypes().to_csv(path, index=any(frame.index.names))
             try:
                 scans = read_file(path, reading, name="frame")
-                return cls._of(join_files([scans.survey()], [scans]))
+                return cls._of(join_files([scans]))
             except SurveyError as error:
                 raise SurveyError(re.sub(r"^frame, line (\d+)", _row_of_line, str(error))) from None
 
@@ -60,7 +60,7 @@ class Survey(columnar.Survey):
         with naming_arguments():
             scans = collect(readings_in(table, access_points, reading, "table"), labels, reading, "table")
             scans.is_wide = not sparse.issparse(table)
-            return cls._of(join_files([scans.survey()], [scans]))
+            return cls._of(join_files([scans]))
 
     @classmethod
     def from_scans(cls, scans: Iterable[Any], **arguments: Any) -> Self:  # type: ignore[override]
@@ -68,7 +68,7 @@ class Survey(columnar.Survey):
         labels, reading = _split(arguments)
         with naming_arguments():
             collected = collect(scans, labels, reading, "scans")
-            return cls._of(join_files([collected.survey()], [collected]))
+            return cls._of(join_files([collected]))
 
     def to_dataframes(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The levels, with NaN for "not heard", and the labels: scikit-learn's ``X`` and ``y``."""

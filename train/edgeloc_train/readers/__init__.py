@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edgeloc.addresses import shared_addresses, shortened
+from edgeloc.addresses import address_in, names_bluetooth, shared_addresses, shortened
 from edgeloc.errors import SurveyError
 from edgeloc.formats.records import parse_label, parse_room
 from edgeloc.surveying.places import spelling_key
@@ -35,11 +35,7 @@ def read_surveys(paths: Iterable[str | os.PathLike[str]], options: ReadOptions =
             files.append(file)
     if not files:
         raise SurveyError("no survey was given; name at least one file")
-    parts = [file.survey() for file in files]
-    for part, file in zip(parts, files, strict=True):
-        if options.room_from_name:
-            part.room[:] = parse_room(Path(Path(file.source.name).name.removesuffix(".gz")).stem)
-    return join_files(parts, files)
+    return join_files(files)
 
 
 def read_file(path: Path, options: ReadOptions, room_for: int = MAX_SCANS, name: str = "") -> Collector:
@@ -49,15 +45,21 @@ def read_file(path: Path, options: ReadOptions, room_for: int = MAX_SCANS, name:
     return scans
 
 
-def join_files(parts: Sequence[Survey], files: Sequence[Collector]) -> Survey:
+def join_files(files: Sequence[Collector]) -> Survey:
     """Join the files' scans, and check what only the whole survey can show."""
     names, options = [file.source.name for file in files], files[0].options
     every = Source(", ".join(names))
     for role in sorted(options.columns.keys() - {role for file in files for role in file.named}):
         raise every.error(f"no column or key is named {quoted(options.columns[role])}; check --column")
+    parts = [file.survey() for file in files]
     shared = {address for part in parts for address in shared_addresses(part.access_points)}
-    ids = (tuple(shortened(name, shared) for name in part.access_points) for part in parts)
-    survey = merge([replace(part, access_points=own) for part, own in zip(parts, ids, strict=True)])
+    for number, (part, name) in enumerate(zip(parts, names, strict=True)):
+        ids = {written: shortened(written, shared) for written in part.access_points}
+        marked = {ids[written] for written in ids if names_bluetooth(written) and address_in(written)}
+        parts[number] = replace(part, access_points=tuple(ids.values()), beacons=part.beacons | marked)
+        if options.room_from_name:
+            part.room[:] = parse_room(Path(name.removesuffix(".gz")).stem)
+    survey = merge(parts)
     if not (survey.located.any() or has_label(np.r_[survey.building, survey.floor, survey.room]).any()):
         ways_out = "name the column or key that holds one with --column room=NAME, or add --room-from-name"
         raise every.error(f"no scan has a label (a building, a floor, a room, or x and y); {ways_out}")

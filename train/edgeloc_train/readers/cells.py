@@ -43,10 +43,7 @@ def picker(columns: Sequence[int]) -> Callable[[list[str]], Sequence[str]]:
 class Cells:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
-        try:
-            self.roles, self.spare = assign_roles(table.header, options)
-        except SurveyError as error:
-            raise table.source.error(error, table.header_line) from error
+        self.roles, self.spare = assign_roles(table.header, options, table.source)
         # These columns may hold numbers in the thousands, and all have one decimal mark.
         large = [self.roles[role] for role in ("x", "y", "rssi") if role in self.roles]
         features = self.spare if options.signal == "csi" else []

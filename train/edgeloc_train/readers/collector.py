@@ -84,8 +84,7 @@ class Collector:
         if self.packets:
             self.geographic |= self.packets.geographic
             parts.append(self.packets.survey())
-            for note in parts[-1].notes:
-                self.source.note(note)
+            self.source.notes.extend(parts[-1].notes)
             self.packets = PacketSurvey()
         survey = parts[0] if len(parts) == 1 else merge(parts)
         notes = tuple(f"{self.source.name}: {note}" for note in self.source.notes)
@@ -102,9 +101,7 @@ class Collector:
         fields |= {"position": np.column_stack([x, y]), "time": time, "source": np.zeros(len(x), np.int64)}
         names, readings = self._readings(len(x))
         if self._offline:
-            fields["offline"] = np.array(
-                [self._offline.get(row, frozenset()) for row in range(len(x))], object
-            )
+            fields["offline"] = np.array([self._offline.get(n, frozenset()) for n in range(len(x))], object)
         return Survey(names, readings, signal=self.options.signal, beacons=frozenset(self._beacons), **fields)
 
     def _readings(self, scans: int) -> tuple[tuple[str, ...], sparse.csr_array]:

@@ -1,14 +1,12 @@
 """What a table's column names mean."""
 
 import re
-from collections.abc import Sequence
 
-from edgeloc.addresses import address_in
-from edgeloc.errors import SurveyError
 from edgeloc.formats.entries import ADDRESS_KEYS, ID_KEYS, LEVEL_KEYS, key_of
 from edgeloc.scan import MAX_ID_LENGTH, normalise_id
 from edgeloc.words import quoted
 from edgeloc_train.readers.options import ReadOptions
+from edgeloc_train.readers.source import Source
 
 LONGITUDES = ("longitude", "lon", "lng", "long", "currentlongitude")
 LATITUDES = ("latitude", "lat", "currentlatitude")
@@ -53,29 +51,22 @@ def id_of(name: str) -> str:
     return normalise_id(re.sub(r"(?i)[(\[]dbm?[)\]]$", "", name))
 
 
-def _plain_id(name: str) -> str:
-    return id_of(name.encode("ascii", "replace").decode()[:MAX_ID_LENGTH]) if key_of(name) else ""
-
-
-def names_address(name: str) -> bool:
-    return address_in(_plain_id(name)) is not None
-
-
 def surely_holds_levels(name: str) -> bool:
-    return bool(_SURELY_LEVELS.fullmatch(_plain_id(name)))
+    is_id = name.isascii() and key_of(name) and len(name) <= MAX_ID_LENGTH
+    return bool(is_id and _SURELY_LEVELS.fullmatch(id_of(name)))
 
 
 def never_holds_levels(name: str) -> bool:
     return key_of(name) in _KNOWN or bool(_NEVER_LEVELS.fullmatch(key_of(name)))
 
 
-def header_score(cells: Sequence[str], options: ReadOptions) -> int:
+def header_score(cells: list[str], options: ReadOptions) -> int:
     """How much a row looks like a header. A known name counts for more than any number of access points."""
     known = {*map(key_of, cells)} & {*_KNOWN, *map(key_of, options.columns.values())}
     return 2 * len(known) + (options.room_from_name or any(map(surely_holds_levels, cells)))
 
 
-def assign_roles(header: Sequence[str], options: ReadOptions) -> tuple[dict[str, int], list[int]]:
+def assign_roles(header: list[str], options: ReadOptions, source: Source) -> tuple[dict[str, int], list[int]]:
     """The column of each role, and the spare columns, which have no role and are not to be ignored."""
     typed = [name.casefold() for name in header]
     ignored = {name.strip().casefold() for name in options.ignore}
@@ -93,11 +84,11 @@ def assign_roles(header: Sequence[str], options: ReadOptions) -> tuple[dict[str,
         found = next(filter(None, ([n for n in keys if keys[n] == name] for name in names)), None)
         if found and role not in roles and not (role == "room" and options.room_from_name):
             if len(found) > 1:
-                raise SurveyError(f"{len(found)} columns are named {quoted(header[found[0]])}; keep one")
+                raise source.error(f"{len(found)} columns are named {quoted(header[found[0]])}; keep one")
             roles[role] = found[0]
             del keys[found[0]]
     if ("x" in roles) != ("y" in roles):
         lone, lacks = "xy" if "x" in roles else "yx"
         way_out = f"name it with --column {lacks}=NAME, or leave this one out with --ignore"
-        raise SurveyError(f"there is a column {quoted(header[roles[lone]])} but none for {lacks}; {way_out}")
+        raise source.error(f"there is a column {quoted(header[roles[lone]])} but none for {lacks}; {way_out}")
     return roles, list(keys)

@@ -23,8 +23,7 @@ def settle_degrees(survey: Survey, files: list[str], geographic: list[bool], opt
     sources = np.unique(survey.source[survey.located]).tolist()
     names = ", ".join(files[source] for source in sources)
     named = any(geographic[source] for source in sources)
-    span = float(np.ptp(points, axis=0).max())
-    reach = np.abs(points).max(axis=0)
+    span, reach = np.ptp(points, axis=0).max(), np.abs(points).max(axis=0)
     if reach.max() > 1e12:
         raise SurveyError(f"{names}: the coordinate {reach.max():g} is too large to be a position; empty it")
     degrees = options.coordinates == "degrees"

@@ -1,6 +1,6 @@
 """Tells which rows of a long table, with a row for each reading, make one scan."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import groupby, islice
 
 import numpy as np
@@ -25,16 +25,16 @@ def rows_by_scan(cells: Cells, id_at: int, scans: Collector) -> Iterator[tuple[i
     if next(islice(table.lines(), scans.room_for, None), None):
         runs = (hash(name) for name, _ in groupby(table.cells(key_at[-1:])))
         scans.check_count(np.unique(np.fromiter(islice(runs, 2 * scans.room_for + 1), np.int64)))
-    pick, scan_of, heard = picker(key_at + labels_at + cells.when), dict[str, int](), set[str]()
-    texts, scan, in_order, labels, details = None, -1, True, "", Details()
+    pick, scan_of, heard = picker(key_at + labels_at + cells.when), dict[Hashable, int](), set[str]()
+    texts, scan, in_order, labels, details = None, -1, True, Details(), Details()
     for line, row in table.rows():
         if texts != (texts := pick(row)) or row[id_at] in heard:
             above, details = details, cells.details(row, line)
             if is_named and not tidy(texts[0]):
                 raise cells.error(f"the cell is empty; {_WAY_OUT}", line, key_at[0])
             # The labels help to tell unnamed scans apart, and may stand on the first of a scan's rows alone.
-            labels = labels if is_named else "\0".join(row[n] for n in labels_at).strip("\0") or labels
-            name = "\0".join(map(tidy, texts[: len(key_at)])) + labels
+            labels = labels if is_named or (own := details._replace(time=None)) == Details() else own
+            name = tidy(texts[0]) if is_named else (labels, *map(tidy, texts[: len(key_at)]))
             pause = abs((details.time or 0) - (above.time or 0))
             if not key_at and (row[id_at] in heard or pause > _PAUSE_BETWEEN_SCANS or name not in scan_of):
                 scan_of, heard = {}, set()
@@ -42,7 +42,7 @@ def rows_by_scan(cells: Cells, id_at: int, scans: Collector) -> Iterator[tuple[i
             conflict = scan >= 0 and _conflict(scans.details[scan], details)
             # Where scans follow one another, a name that returns with other labels is a counter's restart.
             if conflict and is_named and (scan == previous or not in_order):
-                raise table.source.error(f"scan {quoted(name)} has {conflict} above; {_WAY_OUT}", line)
+                raise table.source.error(f"scan {quoted(texts[0])} has {conflict} above; {_WAY_OUT}", line)
             if scan < 0 or conflict:
                 scan = scan_of[name] = scans.add_scan(details)
             else:

@@ -13,8 +13,7 @@ from edgeloc_train.readers.values import plain_number, tidy
 @dataclass(frozen=True)
 class ReadOptions:
     signal: Signal = "rssi"
-    missing: float | str | Sequence[float | str] | None = ()
-    """More markers for "not heard": levels such as 0, or a table's text such as NaN."""
+    missing: float | str | Sequence[float | str] | None = ()  # Levels such as 0, or text such as NaN.
     encoding: str | None = None
     coordinates: Literal["planar", "degrees"] | None = None
     dates: Literal["day-first", "month-first", "spreadsheet", "unix"] | None = None

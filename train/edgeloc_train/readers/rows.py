@@ -40,18 +40,6 @@ class Table:
         blank = f"{_SEPARATORS}\n"
         return (line for line in islice(self.source.lines(), self.header_line, None) if line.strip(blank))
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row of data, as wide as the header, with its line."""
-        held = None
-        for row in self._all_rows():
-            if held:
-                yield held
-            held = row
-        if held and key_of(next(filter(str.strip, held[1]))) in _SUMMARIES:
-            self.source.note(f"Passed over the totals on line {held[0]}.")
-        elif held:
-            yield held
-
     @cached_property
     def sample(self) -> list[list[str]]:
         """The first rows."""
@@ -61,8 +49,9 @@ class Table:
         """The tidy cells of some columns, for a look ahead where one cell alone is ambiguous."""
         return filter(None, (tidy(row[column]) for _, row in self.rows() for column in columns))
 
-    def _all_rows(self) -> Iterator[tuple[int, list[str]]]:
-        width, last = len(self.header), self.header_line
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row of data, as wide as the header, with its line. A last row of totals is left out."""
+        width, last, held = len(self.header), self.header_line, None
         lines = islice(self.source.lines(), last, None)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         try:
@@ -81,10 +70,16 @@ class Table:
                     del row[width:]
                 if row[0].strip() == self.header[0] and [cell.strip() for cell in row] == self.header:
                     self.source.note("Passed over a repeat of the header.")
-                else:
-                    yield line, row
+                    continue
+                if held:
+                    yield held
+                held = line, row
         except csv.Error as error:
             raise self.source.error(f"{error}; look for a quote that is not closed", last + 1) from error
+        if held and key_of(next(filter(str.strip, held[1]))) in _SUMMARIES:
+            self.source.note(f"Passed over the totals on line {held[0]}.")
+        elif held:
+            yield held
 
     def _misfit(self, count: int) -> str:
         cause = f"it is cut short, or this is no table, such as a log of several sensors; {FORMS}"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgeloc.errors import ScanError, SurveyError
-from edgeloc.formats.lines import TOO_LARGE, read_lines
+from edgeloc.formats.documents import TOO_LARGE, read_lines
 from edgeloc.scan import MAX_SCAN_BYTES
 
 # A real, sparse table such as UJIIndoorLoc's unpacks 30-fold. Only endless repetition unpacks 200-fold.

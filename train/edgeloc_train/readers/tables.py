@@ -1,9 +1,7 @@
 """Reads a table. The names and the content of its columns tell where the readings are."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -12,61 +10,42 @@ import numpy as np
 from edgeloc.arrays import Floats
 from edgeloc.errors import EdgelocError, SurveyError
 from edgeloc.formats.entries import ADDRESS_KEYS, LEVEL_KEYS, key_of
-from edgeloc.formats.records import ScanLabels
 from edgeloc.formats.sightings import valid_address
-from edgeloc.packet import Packet
-from edgeloc.scan import normalise_id
 from edgeloc.words import listed
 from edgeloc_train.readers import columns
 from edgeloc_train.readers.cells import Cells, Memo, picker
 from edgeloc_train.readers.collector import Collector
 from edgeloc_train.readers.long import rows_by_scan
+from edgeloc_train.readers.packet_rows import add_packet_rows
 from edgeloc_train.readers.rows import FORMS, find_table
 
 _STRONGEST_USUAL_DBM = -20
 _ENOUGH_SPELLINGS = 20
 
-Pairs = list[tuple[int, int]]
-"""Columns of ids, each with the column of their levels."""
+Pairs = list[tuple[int, int]]  # Columns of ids, each with the column of their levels.
 
 
 def read_table(scans: Collector) -> None:
     cells = Cells(find_table(scans.source, scans.options), scans.options)
-    table, roles, keys = cells.table, cells.roles, list(map(key_of, cells.table.header))
+    roles, keys = cells.roles, list(map(key_of, cells.table.header))
     is_packets = "receiver" in roles and "rssi" in roles
     named, pairs = ([], [(roles["receiver"], roles["rssi"])]) if is_packets else _find_readings(cells)
     _explain(cells, named, pairs)
     scans.named |= {role for role, name in scans.options.columns.items() if key_of(name) in keys}
     scans.geographic, scans.is_wide = "x" in roles and keys[roles["x"]] in columns.LONGITUDES, bool(named)
     if is_packets:
-        _add_packets(cells, scans)
-        return
+        add_packet_rows(cells, scans)
+    else:
+        _add_scans(cells, named, pairs, scans)
+
+
+def _add_scans(cells: Cells, named: list[int], pairs: Pairs, scans: Collector) -> None:
+    table, pick, is_long = cells.table, picker(named), "bssid" in cells.roles
     if len(pairs) == 1 and not named:
         rows = rows_by_scan(cells, pairs[0][0], scans)
     else:
         scans.check_count(table.lines())
         rows = ((scans.add_scan(cells.details(row, line)), line, row) for line, row in table.rows())
-    _add_readings(rows, cells, named, pairs, scans)
-
-
-def _add_packets(cells: Cells, scans: Collector) -> None:
-    """A table without a column for the device is of one tag."""
-    receiver_at, level_at = cells.roles["receiver"], cells.roles["rssi"]
-    for line, row in cells.table.rows():
-        at = cells.details(row, line)
-        place = ScanLabels(at.building, at.floor, at.room, at.x, at.y)
-        try:
-            if not math.isnan(level := cells.levels[row[level_at]]):
-                packet = Packet(at.time, normalise_id(row[receiver_at]), at.device or "tag", level)
-                scans.packets.add(packet, place, at.walk, at.visit)
-        except EdgelocError as error:
-            raise cells.table.source.error(error, line) from error
-
-
-def _add_readings(
-    rows: Iterator[tuple[int, int, list[str]]], cells: Cells, named: list[int], pairs: Pairs, scans: Collector
-) -> None:
-    table, pick, is_long = cells.table, picker(named), "bssid" in cells.roles
     column_of = Memo(lambda name: scans.column_of[columns.id_of(name)])
     try:
         ids = np.array([column_of[table.header[column]] for column in named], np.intc)
@@ -119,7 +98,7 @@ def _find_readings(cells: Cells) -> tuple[list[int], Pairs]:
     possible = {n for n in cells.spare if not columns.never_holds_levels(header[n])}
     beside_ids = {n for n in cells.spare if ids and key_of(header[n]) in LEVEL_KEYS}
     found = {roles["rssi"]} if "rssi" in roles else _holding_levels(cells, (possible | beside_ids) - sure)
-    free = [n for n in sorted(sure | found) if not columns.names_address(header[n])]
+    free = [n for n in sorted(sure | found) if not valid_address(header[n])]
     # A column of ids goes with the next one that is named like a level and has its number, or else by order.
     pairs: Pairs = []
     waiting = [n for n in free if re.search("|".join(LEVEL_KEYS), key_of(header[n]))]
@@ -180,11 +159,9 @@ def _explain(cells: Cells, named: list[int], pairs: Pairs) -> None:
         raise source.error(f"{cause}; {FORMS}. A quality needs --levels percent, plain numbers --signal csi")
     if ignored:
         source.note(f"Ignored columns: {ignored}. --column ROLE=NAME gives one a role, such as room or x.")
-    taken = [header[n] for n in named if not columns.surely_holds_levels(header[n])]
-    if taken := [name for name in taken if not columns.names_address(name)]:
-        # Unusual names come first, so that a stray column stands out among a hundred numbered ones.
-        stems = Counter(map(_stem, taken))
-        taken.sort(key=lambda name: stems[_stem(name)])
+    taken = [name for name in (header[n] for n in named) if not valid_address(name)]
+    if taken := [name for name in taken if not columns.surely_holds_levels(name)]:
+        taken.sort(key=lambda name: name != _stem(name))  # A stray column must not hide among numbered ones.
         source.note(f"Took columns for levels by their values: {listed(taken)}. --ignore leaves one out.")
 
 
