@@ -88,8 +88,8 @@ class Hub:
         self.intake = Intake(
             self.station, model, self.events, self.history, self.zones, self.presence, self.surveyor
         )
-        self.station.sinks.append(self.intake)
         self.tags = NamedTags(tag_file or folder.tags, self.station)
+        self.station.sinks += [self.intake, self.tags]
         self.recent = RecentScans(self.station, folder.recent)
         self.webhook = Webhook(self.settings)
 

@@ -139,7 +139,7 @@ def _why_no_fixes(hub: Hub, devices: Sequence[Device], receivers: Sequence[Recei
     if silent := [one.receiver for one in receivers if one.silent]:
         names = ", ".join(silent[:_MOST_NAMED]) + (", and others" if len(silent) > _MOST_NAMED else "")
         yield Problem("silent_receiver", f"Nothing comes from {counted(len(silent), 'receiver')}: {names}.")
-    if not live and hub.tags.hears_passers_by():
+    if not live and hub.tags.hears_ids():
         yield Problem("unnamed_tags", "Receivers hear only tags that have no name. Name those to locate.")
 
 

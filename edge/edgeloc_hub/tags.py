@@ -1,4 +1,4 @@
-"""Packets that come over HTTP, and the file that names the tags which may be located."""
+"""The file that names the tags which may be located, for packets over HTTP and MQTT alike."""
 
 import threading
 import time
@@ -11,6 +11,7 @@ from pydantic import Field
 from edgeloc.advertisement import KEY_PREFIX, Advertisement, parse_address, parse_id
 from edgeloc.errors import ScanError
 from edgeloc.files import write_atomically
+from edgeloc.gateway.sinks import Sink
 from edgeloc.gateway.station import Station
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.receiving.finding import Finder, Nearby
@@ -52,13 +53,17 @@ class PacketCount:
     error: str | None
 
 
-class NamedTags:
+class NamedTags(Sink):
     def __init__(self, path: Path, station: Station) -> None:
         self._path, self._station, self._lock = path, station, threading.Lock()
         self._names_by_id = read_tag_file(path) if path.exists() else {}
         self._tags = Tags(self._names_by_id)
         self._finder: Finder | None = None
-        self._finding_until = self._passers_by_until = 0.0
+        self._finding_until = self._heard_until = 0.0
+
+    def start(self, live: bool) -> None:
+        if reader := self._station.packet_reader:
+            reader.tags, reader.on_heard = self._tags, self._note
 
     def all(self) -> list[NamedTag]:
         ids: dict[str, list[str]] = {}
@@ -84,6 +89,8 @@ class NamedTags:
             else:
                 self._path.unlink(missing_ok=True)
             self._names_by_id, self._tags = names_by_id, tags
+            if reader := self._station.packet_reader:
+                reader.tags = tags
 
     def submit(self, items: Sequence[Packet | ReceiverState | ScanError]) -> PacketCount:
         """A bad packet does not spoil its batch, but a batch with nothing else raises ScanError.
@@ -97,8 +104,9 @@ class NamedTags:
         self._station.submit_packets(item for item in named if isinstance(item, Packet | ReceiverState))
         return PacketCount(len(items) - len(errors), len(errors), str(errors[0]) if errors else None)
 
-    def hears_passers_by(self) -> bool:
-        return time.monotonic() < self._passers_by_until
+    def hears_ids(self) -> bool:
+        """Whether receivers have lately reported any tag by its id, named or not."""
+        return time.monotonic() < self._heard_until
 
     def nearby(self) -> list[Nearby]:
         with self._lock:
@@ -109,11 +117,10 @@ class NamedTags:
     def _named(self, item: Packet | ReceiverState | ScanError) -> Packet | ReceiverState | ScanError | None:
         if not isinstance(item, Packet):
             return item
-        if self._finder and (one := parse_id(item.device)):
+        if one := parse_id(item.device):
             self._note(Advertisement(item.rssi, parse_address(one), ids=(one,), receiver=item.receiver))
         name = self._tags.name_for(item.device)
         if name is None:
-            self._passers_by_until = time.monotonic() + _FINDING_SECONDS
             return None
         is_fit = len(name) <= MAX_NAME_LENGTH and name.isprintable() and name != self._station.name
         if not is_fit:
@@ -123,6 +130,7 @@ class NamedTags:
         return replace(item, device=name)
 
     def _note(self, heard: Advertisement) -> None:
+        self._heard_until = time.monotonic() + _FINDING_SECONDS
         with self._lock:
             if time.monotonic() > self._finding_until:
                 self._finder = None

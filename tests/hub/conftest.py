@@ -14,7 +14,7 @@ import httpx
 import numpy as np
 import pytest
 
-from edgeloc.cli.serve import ServeSettings
+from edgeloc.gateway.serve_settings import ServeSettings
 from edgeloc_hub.hub import open_hub
 from edgeloc_hub.settings import HubSettings
 from edgeloc_hub.web.listening import Listening

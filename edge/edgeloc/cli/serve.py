@@ -4,10 +4,9 @@ import logging
 import signal
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 from urllib.parse import quote
 
 import click
@@ -16,19 +15,12 @@ from edgeloc.cli.output import warn
 from edgeloc.cli.watch import gateway_log
 from edgeloc.cli.watch_options import options_for
 from edgeloc.errors import MissingExtraError
+from edgeloc.gateway.serve_settings import ServeSettings
 from edgeloc.gateway.settings import Settings
 from edgeloc_hub.web.listening import Listening
 
 _PACKAGES = ("fastapi", "uvicorn", "websockets", "PIL")
 _PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-@dataclass(frozen=True)
-class ServeSettings(Settings):
-    """Scans come over HTTP, and a laptop that serves a site has no reason to locate itself."""
-
-    needs_source: ClassVar[bool] = False
-    radio: bool = False
 
 
 @click.command()

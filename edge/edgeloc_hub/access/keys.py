@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgeloc.files import write_atomically
+from edgeloc.gateway.serve_settings import SCAN_KEY_VARIABLE, TOKEN_VARIABLE
 from edgeloc_hub.errors import HubError
 from edgeloc_hub.folder import PRIVATE_FILE, Folder
 
-TOKEN_VARIABLE, SCAN_KEY_VARIABLE = "EDGELOC_TOKEN", "EDGELOC_SCAN_KEY"
 SHORTEST_TOKEN = 12
 """On the network. A right secret is never locked out, so only its length stops a guesser."""
 

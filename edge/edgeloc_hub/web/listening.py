@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from edgeloc.gateway.serve_settings import HUB_PORT
 from edgeloc_hub.errors import HubError
 
 _SIOCGIFADDR = 0x8915
@@ -17,7 +18,7 @@ _SIOCGIFADDR = 0x8915
 @dataclass(frozen=True)
 class Listening:
     host: str = "127.0.0.1"
-    port: int = 8005
+    port: int = HUB_PORT
     tls_cert: Path | None = None
     tls_key: Path | None = None
     public_url: str | None = None

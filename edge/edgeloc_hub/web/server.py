@@ -13,7 +13,8 @@ from typing import Any
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from edgeloc_hub.access.keys import SHORTEST_TOKEN, TOKEN_VARIABLE
+from edgeloc.gateway.serve_settings import TOKEN_VARIABLE
+from edgeloc_hub.access.keys import SHORTEST_TOKEN
 from edgeloc_hub.errors import HubError
 from edgeloc_hub.hub import Hub
 from edgeloc_hub.web.app import make_app

@@ -14,6 +14,7 @@ from edgeloc.cli.options import json_option
 from edgeloc.cli.output import print_fix, wants_json, warn
 from edgeloc.errors import EdgelocError
 from edgeloc.formats import parse_scan
+from edgeloc.gateway.serve_settings import ServeSettings
 from edgeloc.lengths import Lengths
 from edgeloc.locator import Locator
 from edgeloc_hub.web.listening import Listening
@@ -60,7 +61,7 @@ def _run_hub(folder: Path, listening: Listening) -> None:
     if not holds_demo(folder):
         demo = write_demo(folder)
         train_files([demo.survey], ReadOptions(), Options(), demo.model)
-    serve.run(folder, serve.ServeSettings(), listening, on_ready=start_tags)
+    serve.run(folder, ServeSettings(), listening, on_ready=start_tags)
 
 
 def _locate_one_scan(folder: Path, as_json: bool) -> None:

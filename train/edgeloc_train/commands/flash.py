@@ -7,9 +7,9 @@ import click
 
 from edgeloc.cli.options import json_option
 from edgeloc.cli.output import print_json, wants_json, warn
-from edgeloc.cli.watch_options import watch_options
 from edgeloc.gateway.settings import Settings
 from edgeloc.words import printable
+from edgeloc_train.commands.kit_options import kit_options
 from edgeloc_train.commands.progress import showing_progress
 from edgeloc_train.kit.boot import KIT_FOLDER
 from edgeloc_train.kit.flash import flash
@@ -27,7 +27,7 @@ from edgeloc_train.kit.summary import summarise
     type=click.Path(path_type=Path),
     help="Copy this folder from `edgeloc kit`; download nothing. Only --device may differ from its settings.",
 )
-@watch_options
+@kit_options
 @json_option
 def command(boot: Path, country: str | None, kit: Path | None, settings: Settings, as_json: bool) -> None:
     """Put the installer on a card's mounted boot partition, so that the next boot installs and starts it.
@@ -42,7 +42,7 @@ def command(boot: Path, country: str | None, kit: Path | None, settings: Setting
         country = flash(boot, kit or settings, country, settings.device, progress)
     if warning := network_warning(boot):
         warn(warning)
-    summary = summarise(boot / KIT_FOLDER)
+    summary = summarise(boot / KIT_FOLDER, boot)
     if wants_json(as_json):
         print_json(asdict(summary) | {"country": country})
         return

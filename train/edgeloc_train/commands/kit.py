@@ -7,9 +7,9 @@ import click
 
 from edgeloc.cli.options import json_option
 from edgeloc.cli.output import print_json, wants_json
-from edgeloc.cli.watch_options import watch_options
 from edgeloc.gateway.settings import Settings
 from edgeloc.words import printable
+from edgeloc_train.commands.kit_options import kit_options
 from edgeloc_train.commands.progress import showing_progress
 from edgeloc_train.kit.build import build_kit
 from edgeloc_train.kit.summary import summarise
@@ -17,13 +17,14 @@ from edgeloc_train.kit.summary import summarise
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@watch_options
+@kit_options
 @json_option
 def command(folder: Path, settings: Settings, as_json: bool) -> None:
     """Build in DIR an offline installer for 64-bit Raspberry Pi OS, Bookworm or Trixie.
 
-    The Pi will run `edgeloc watch` with these settings. With --listen alone it is a Bluetooth receiver,
-    and needs no model. Building downloads about 80 MB of wheels; installing needs no network.
+    The Pi will run `edgeloc watch` with these settings, or with --hub `edgeloc serve`. With --listen
+    alone it is a Bluetooth receiver, and needs no model. Building downloads about 80 MB of wheels;
+    installing needs no network.
     """
     with showing_progress() as progress:
         build_kit(folder, settings, progress)

@@ -11,8 +11,9 @@ from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edgeloc.errors import EdgelocError
+from edgeloc.errors import EdgelocError, ModelError
 from edgeloc.gateway.reloading import load_proven
+from edgeloc.gateway.serve_settings import ServeSettings
 from edgeloc.gateway.settings import SERVICE_SCANS, Settings, SettingsError
 from edgeloc.model.file import DEFAULT_PATHS, find_model
 from edgeloc.receiving.tags import read_tag_file
@@ -20,6 +21,7 @@ from edgeloc_train.kit import wheels
 from edgeloc_train.kit.folder import (
     AUTHORITIES,
     CONFIG,
+    HUB_TOKEN,
     KIT_ID,
     MODEL,
     PASSWORD,
@@ -32,7 +34,8 @@ from edgeloc_train.kit.folder import (
     read_parts,
     write_kit,
 )
-from edgeloc_train.kit.service import WATCH, Service
+from edgeloc_train.kit.hub import new_token_file
+from edgeloc_train.kit.service import WATCH, Service, hub_service
 from edgeloc_train.methods.options import Progress, silent
 
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
@@ -42,6 +45,9 @@ def build_kit(folder: Path, settings: Settings, progress: Progress = silent) -> 
     """Write a kit to a new or empty folder, or over an older kit, which a failed download leaves whole."""
     check_destination(folder)
     kit = make_kit(settings, progress) | {KIT_ID: f"{secrets.token_hex(8)}\n".encode()}
+    if HUB_TOKEN in kit and (folder / HUB_TOKEN).is_file():
+        # An upgrade should not end every login.
+        kit[HUB_TOKEN] = (folder / HUB_TOKEN).read_bytes()
     check_space(kit, folder)
     progress("Writing the kit")
     write_kit(kit, folder)
@@ -49,9 +55,13 @@ def build_kit(folder: Path, settings: Settings, progress: Progress = silent) -> 
 
 def make_kit(settings: Settings, progress: Progress = silent, service: Service = WATCH) -> Kit:
     """The settings are checked before anything is downloaded."""
-    service = service.suited_to(settings)
+    is_hub = isinstance(settings, ServeSettings)
+    has_model = _finds_model(settings) if is_hub else not settings.only_listens
+    service = (hub_service(has_model, bool(settings.tag_file)) if is_hub else service).suited_to(settings)
     kit = {name: service.fill(_template(name)).encode() for name in TEMPLATES}
-    if not settings.only_listens:
+    if is_hub:
+        kit[HUB_TOKEN] = new_token_file()
+    if has_model:
         kit[MODEL] = _model(settings)
     if settings.tag_file:
         kit[TAGS] = _tags(settings.tag_file)
@@ -61,8 +71,8 @@ def make_kit(settings: Settings, progress: Progress = silent, service: Service =
         kit[PASSWORD] = password
     on_the_pi = replace(
         settings,
-        model=DEFAULT_PATHS[-1] if MODEL in kit else None,
-        tag_file=Path(TAGS) if TAGS in kit else None,
+        model=DEFAULT_PATHS[-1] if MODEL in kit and not is_hub else None,
+        tag_file=Path(TAGS) if TAGS in kit and not is_hub else None,
         ca_file=Path(AUTHORITIES) if AUTHORITIES in kit else None,
         password_file=Path(PASSWORD) if PASSWORD in kit else None,
         keep_scans=Path(SERVICE_SCANS, settings.keep_scans.name) if settings.keep_scans else None,
@@ -78,6 +88,14 @@ def make_kit(settings: Settings, progress: Progress = silent, service: Service =
 def _template(name: str) -> str:
     """Read as text, since a checkout on Windows may have line ends that sh cannot run."""
     return (resources.files("edgeloc_train.kit") / "templates" / name).read_text("utf-8")
+
+
+def _finds_model(settings: Settings) -> bool:
+    try:
+        find_model(settings.model)
+    except ModelError:
+        return False
+    return True
 
 
 def _model(settings: Settings) -> bytes:

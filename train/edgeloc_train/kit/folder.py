@@ -7,7 +7,8 @@ from typing import TypeAlias
 
 from edgeloc.errors import EdgelocError
 from edgeloc.files import remove_drafts, write_atomically
-from edgeloc.gateway.settings import read_settings
+from edgeloc.gateway.serve_settings import ServeSettings
+from edgeloc.gateway.settings import Settings, read_settings_as
 from edgeloc.model.file import read_model
 from edgeloc.receiving.tags import read_tag_file
 
@@ -16,7 +17,9 @@ Kit: TypeAlias = dict[str, bytes]
 
 CONFIG, MODEL, AUTHORITIES, PASSWORD, WHEELS = "edgeloc.toml", "site.edgeloc", "ca.pem", "password", "wheels"
 TAGS = "tags.txt"
-SECRETS = (PASSWORD, TAGS)
+HUB_TOKEN = "hub-token"
+"""Only a hub's kit has it."""
+SECRETS = (PASSWORD, TAGS, HUB_TOKEN)
 """The tag file may hold keys, so it is treated as the password is."""
 INSTALLER = "install.sh"
 KIT_ID = "kit-id"
@@ -42,13 +45,23 @@ def read_kit(folder: Path) -> Kit:
     if not _is_kit(folder) or not all((folder / n).exists() for n in (*TEMPLATES, WHEELS, CONFIG)):
         raise EdgelocError(f"{folder} is not a whole kit; make one with `edgeloc kit`")
     # Check the config and the files that it needs, since any may have been changed after the kit was built.
-    settings = read_settings(folder / CONFIG)
+    settings = read_config(folder / CONFIG)
     settings.read_password()
     if settings.tag_file:
         read_tag_file(settings.tag_file)
-    if not settings.only_listens:
+    if has_model(folder, settings):
         read_model(folder / MODEL)
     return read_parts(folder)
+
+
+def read_config(path: Path) -> Settings:
+    """Of a kit or of a Pi. It is a hub's if a token lies beside it."""
+    return read_settings_as(ServeSettings if path.with_name(HUB_TOKEN).exists() else Settings, path, {})
+
+
+def has_model(folder: Path, settings: Settings) -> bool:
+    """Whether the kit must have one that works. A hub may start without."""
+    return (folder / MODEL).exists() if isinstance(settings, ServeSettings) else not settings.only_listens
 
 
 def read_parts(folder: Path) -> Kit:
@@ -92,7 +105,7 @@ def write_secret(path: Path, content: bytes) -> None:
 
 
 def wipe_secrets(folder: Path) -> None:
-    """Overwrite the password and the tag file, since deleting a file from FAT leaves its bytes in place."""
+    """Overwrite each secret, since deleting a file from FAT leaves its bytes in place."""
     used = folder / _USED_SECRET
     for path in (used, *(folder / name for name in SECRETS)):
         if path.is_symlink():

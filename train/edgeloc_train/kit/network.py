@@ -1,11 +1,10 @@
-"""Whether a card's Pi will be able to reach its broker, as far as the boot partition shows."""
+"""Whether a card's Pi will have a network, if it needs one, as far as the boot partition shows."""
 
 import re
 from pathlib import Path
 
-from edgeloc.gateway.settings import read_settings
 from edgeloc_train.kit.boot import KIT_FOLDER, card_says, runs_firstrun
-from edgeloc_train.kit.folder import CONFIG
+from edgeloc_train.kit.folder import CONFIG, HUB_TOKEN, read_config
 
 _JOINS_IN_FIRSTRUN = r"^[^#\n]*(imager_custom set_wlan +(-h +)?'[^']|nmcli .*wifi|\.nmconnection)"
 # The OS ships a network-config in which every line is a comment.
@@ -15,11 +14,12 @@ _INSTALL_LOG = "edgeloc-install.log"
 
 
 def network_warning(boot: Path) -> str | None:
-    broker = read_settings(boot / KIT_FOLDER / CONFIG).broker
-    if broker is None or _THE_PI_ITSELF.fullmatch(broker.host) or _may_join_wifi(boot):
+    broker, is_hub = read_config(boot / KIT_FOLDER / CONFIG).broker, (boot / KIT_FOLDER / HUB_TOKEN).exists()
+    if not (is_hub or (broker and not _THE_PI_ITSELF.fullmatch(broker.host))) or _may_join_wifi(boot):
         return None
+    loss = "nothing will reach the hub" if is_hub else f"no fix will reach {broker}"
     return (
-        f"Warning: the card sets up no Wi-Fi network, so no fix will reach {broker} unless the Pi has a "
+        f"Warning: the card sets up no Wi-Fi network, so {loss} unless the Pi has a "
         "network cable or has joined a network before. Set the Wi-Fi in Imager, and flash again. "
         "Trixie needs Imager 2: older ones drop the Wi-Fi, the user and SSH without a word."
     )

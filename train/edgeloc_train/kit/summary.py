@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeloc.advertisement import KEY_PREFIX
-from edgeloc.gateway.settings import read_settings
 from edgeloc.model.file import read_model
 from edgeloc.receiving.tags import read_tag_file
-from edgeloc_train.kit.folder import CONFIG, MODEL, PASSWORD, TAGS
+from edgeloc_train.kit.folder import CONFIG, MODEL, PASSWORD, TAGS, has_model, read_config
+from edgeloc_train.kit.hub import hub_address, read_token
 
 
 @dataclass(frozen=True)
 class Summary:
     kit: str
     model_id: str | None
-    """None for a receiver."""
+    """None for a receiver, and for a hub that starts without a model."""
     broker: str | None
     device: str | None
     """The device's name, or None if each Pi chooses its own."""
@@ -22,18 +22,12 @@ class Summary:
     holds_password: bool
     receivers: bool
     holds_keys: bool
+    address: str | None
+    """Of a hub, as is the token."""
+    token: str | None
 
     def lines(self) -> list[str]:
-        lines = (
-            [f"Wrote the kit of a receiver to {self.kit}.", f"Packets go to the broker at {self.broker}."]
-            if self.model_id is None
-            else [
-                f"Wrote the kit to {self.kit}, with model {self.model_id}.",
-                f"Fixes go to the broker at {self.broker}."
-                if self.broker
-                else "Fixes stay in the Pi's journal.",
-            ]
-        )
+        lines = self._opening()
         if self.device is not None:
             lines.append(f"Each Pi that installs it will be called {self.device}.")
         if self.tags:
@@ -48,11 +42,30 @@ class Summary:
             lines.append("The kit holds the broker's password, so keep it private.")
         return lines
 
+    def _opening(self) -> list[str]:
+        if self.token is not None:
+            model = f"model {self.model_id}" if self.model_id else "no model yet"
+            return [
+                f"Wrote the kit of a hub to {self.kit}, with {model}.",
+                f"The hub will be at {self.address} (if the Pi has another host name, use that).",
+                f"Its token is {self.token}. Note it down; the kit holds it too, so keep that private.",
+            ]
+        if self.model_id is None:
+            return [
+                f"Wrote the kit of a receiver to {self.kit}.",
+                f"Packets go to the broker at {self.broker}.",
+            ]
+        return [
+            f"Wrote the kit to {self.kit}, with model {self.model_id}.",
+            f"Fixes go to the broker at {self.broker}." if self.broker else "Fixes stay in the Pi's journal.",
+        ]
 
-def summarise(kit: Path) -> Summary:
-    settings = read_settings(kit / CONFIG)
+
+def summarise(kit: Path, boot: Path | None = None) -> Summary:
+    """``boot`` is the partition that the kit is on, if it is on a card."""
+    settings, token = read_config(kit / CONFIG), read_token(kit)
     broker = str(settings.broker) if settings.broker else None
-    model_id = None if settings.only_listens else read_model(kit / MODEL).manifest.model_id
+    model_id = read_model(kit / MODEL).manifest.model_id if has_model(kit, settings) else None
     holds_keys = (kit / TAGS).exists() and any(
         one.startswith(KEY_PREFIX) for one in read_tag_file(kit / TAGS)
     )
@@ -65,4 +78,6 @@ def summarise(kit: Path) -> Summary:
         (kit / PASSWORD).exists(),
         settings.receivers,
         holds_keys,
+        token and hub_address(boot),
+        token,
     )

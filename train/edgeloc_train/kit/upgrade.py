@@ -18,15 +18,25 @@ from typing import Any
 
 from edgeloc.errors import EdgelocError
 from edgeloc.files import write_atomically
-from edgeloc.gateway.settings import Settings, read_settings
+from edgeloc.gateway.settings import Settings
 from edgeloc.model.file import read_model
 from edgeloc_train.kit.config import read_table, with_settings
-from edgeloc_train.kit.folder import AUTHORITIES, CONFIG, KIT_ID, MODEL, PASSWORD, SECRETS, TAGS
+from edgeloc_train.kit.folder import (
+    AUTHORITIES,
+    CONFIG,
+    HUB_TOKEN,
+    KIT_ID,
+    MODEL,
+    PASSWORD,
+    SECRETS,
+    TAGS,
+    read_config,
+)
 
 _SETTINGS, _MODELS = "etc/edgeloc", "var/lib/edgeloc"
 _RECORD = f"{_SETTINGS}/installed.json"
 _UNIT = "etc/systemd/system/edgeloc.service"
-_MODES = {CONFIG: 0o644, AUTHORITIES: 0o644, PASSWORD: 0o640, TAGS: 0o640, MODEL: 0o664}
+_MODES = {CONFIG: 0o644, AUTHORITIES: 0o644, PASSWORD: 0o640, TAGS: 0o640, HUB_TOKEN: 0o600, MODEL: 0o664}
 
 
 @dataclass
@@ -82,16 +92,20 @@ def upgrade(kit: Path, gateway: Gateway, replace: bool = False, flashed: bool = 
     identity = hashlib.sha256(json.dumps([_digest(_read(kit / KIT_ID)), digests]).encode()).hexdigest()
     record = _read_record(gateway)
     last = Record() if replace else record
-    is_rerun = identity in last.kits and not flashed
+    changes_role = (offered[HUB_TOKEN] is None) == gateway.path(HUB_TOKEN).exists()
+    is_rerun = identity in last.kits and not (flashed or changes_role)
     news = (
         set() if is_rerun else {name for name in offered if (name, digests[name]) not in last.files.items()}
     )
 
+    # The token comes first, since it tells how the settings are to be read.
+    if HUB_TOKEN in news or changes_role:
+        gateway.put(HUB_TOKEN, offered[HUB_TOKEN])
     if not gateway.path(CONFIG).exists():
         gateway.put(CONFIG, config)
     elif CONFIG in news:
         gateway.put(CONFIG, _merged(gateway, config, last.settings))
-    for name in (AUTHORITIES, *SECRETS, MODEL):
+    for name in (AUTHORITIES, PASSWORD, TAGS, MODEL):
         is_needed = name == MODEL or _is_named(gateway, name)
         if offered[name] is None:
             if name in news and not is_needed:
@@ -116,7 +130,7 @@ def _merged(gateway: Gateway, config: bytes, before: dict[str, Any] | None) -> b
         changes.pop("device", None)
     try:
         merged = with_settings(gateway.path(CONFIG).read_bytes(), changes)
-        read_settings(gateway.draft(CONFIG, merged))
+        read_config(gateway.draft(CONFIG, merged))
     except (EdgelocError, ValueError) as error:
         print(f"The kit's settings replace the Pi's, since they do not work together: {error}")
         return config
@@ -126,7 +140,7 @@ def _merged(gateway: Gateway, config: bytes, before: dict[str, Any] | None) -> b
 def _is_named(gateway: Gateway, name: str) -> bool:
     """Whether the settings name that file. Settings that cannot be read are taken to."""
     try:
-        settings = read_settings(gateway.path(CONFIG))
+        settings = read_config(gateway.path(CONFIG))
     except EdgelocError:
         return True
     return gateway.path(name) in (settings.ca_file, settings.password_file, settings.tag_file)
@@ -151,7 +165,7 @@ def _report(kit: Path, gateway: Gateway, offered: dict[str, bytes | None]) -> No
         print(f"Left this Pi's later changes to {gateway.path(name)}")
     if differing:
         print("To take the kit's files instead, run the installer with --replace.")
-    for name, read in ((CONFIG, read_settings), (MODEL, read_model)):
+    for name, read in ((CONFIG, read_config), (MODEL, read_model)):
         if name in differing:
             try:
                 read(gateway.path(name))

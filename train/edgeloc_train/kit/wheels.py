@@ -16,7 +16,8 @@ from edgeloc.errors import EdgelocError
 PYTHONS = {"3.11": 36, "3.13": 41}
 """The Pythons of Raspberry Pi OS Bookworm and Trixie, each with the minor version of its glibc."""
 
-_PACKAGES = ("edgeloc", "edgeloc_converters", "edgeloc_train")
+_PACKAGES = ("edgeloc", "edgeloc_hub", "edgeloc_converters", "edgeloc_train")
+_PACKED = ("*.py", "py.typed", "templates/*", "pages/*", "pages/*/*")
 _NEEDS_ON_LINUX = {"bleak": ("dbus-fast", "typing-extensions")}
 """pip would choose these packages' dependencies for the laptop's system and Python, not the Pi's."""
 _WHEEL = "Wheel-Version: 1.0\nGenerator: edgeloc kit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -104,7 +105,7 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
     """Only what a built wheel would hold, since a checkout may hold anything else besides."""
     for package in _PACKAGES:
         top = Path(import_module(package).__path__[0])
-        for path in sorted({*top.rglob("*.py"), *top.rglob("py.typed"), *top.rglob("templates/*")}):
+        for path in sorted({path for pattern in _PACKED for path in top.rglob(pattern)}):
             inside = path.relative_to(top)
             if path.is_file() and not any(part.startswith(".") for part in inside.parts):
                 yield f"{package}/{inside.as_posix()}", path.read_bytes()

@@ -43,6 +43,7 @@ launcher=$root/usr/local/bin/edgeloc
 settings=$root/etc/edgeloc
 models=$root/var/lib/edgeloc
 scans=$root/var/lib/edgeloc-scans
+hub=$root/var/lib/edgeloc-hub
 state=$root/var/lib/edgeloc-state
 unit=$root/etc/systemd/system/edgeloc.service
 rule=$root/etc/polkit-1/rules.d/50-edgeloc.rules
@@ -120,7 +121,12 @@ install_gateway() {
     live systemctl enable --quiet edgeloc.service
     live sync
     live systemctl restart edgeloc.service
-    echo "edgeloc is installed. See its fixes with: journalctl -fu edgeloc"
+    if [ -f "$kit/hub-token" ]; then
+        # The token is not shown, since this output may be a log on the boot partition.
+        echo "The hub is installed, at http://$(uname -n).local:8005/. Its token is in $settings/hub-token."
+    else
+        echo "edgeloc is installed. See its fixes with: journalctl -fu edgeloc"
+    fi
     live grep -q 'cfg80211\.ieee80211_regdom=[A-Z]' /proc/cmdline ||
         echo "If Wi-Fi is blocked, set its country and reboot: sudo raspi-config nonint do_wifi_country DE"
 }
@@ -131,16 +137,20 @@ uninstall_gateway() {
     rm -rf "$home" "$home.new" "$state"
     rm -f "$unit" "$rule" "$launcher" "$settings/installed.json"
     for file in "$settings/edgeloc.toml" "$settings/ca.pem" "$settings/password" "$settings/tags.txt" \
-        "$models/site.edgeloc"; do
+        "$settings/hub-token" "$models/site.edgeloc"; do
         rm -f "$file" "$file.previous" "$file".previous.[0-9]* "$file.new"
     done
-    for folder in "$settings" "$models" "$scans"; do
+    for folder in "$settings" "$models" "$scans" "$hub"; do
         [ ! -d "$folder" ] || rmdir --ignore-fail-on-non-empty "$folder"
     done
     if [ -d "$scans" ]; then
         # The next user to be created may get the service's number, and must not get its scans.
         live chown -R root:root "$scans"
         echo "The scans that edgeloc kept are still in $scans."
+    fi
+    if [ -d "$hub" ]; then
+        live chown -R root:root "$hub"
+        echo "The hub's survey, plans and history are still in $hub."
     fi
     live systemctl daemon-reload
     ! getent passwd edgeloc >/dev/null || live userdel edgeloc

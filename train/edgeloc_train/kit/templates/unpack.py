@@ -31,14 +31,14 @@ def try_kit(kit: Path) -> None:
 
     from edgeloc import EdgelocError
     from edgeloc.gateway.reloading import load_proven
-    from edgeloc.gateway.settings import read_settings
     from edgeloc.receiving.tags import read_tags
+    from edgeloc_train.kit.folder import has_model, read_config
 
     try:
-        settings = read_settings(kit / "edgeloc.toml")
+        settings = read_config(kit / "edgeloc.toml")
         settings.read_password()
         read_tags(settings.tag_file)
-        if not settings.only_listens:
+        if has_model(kit, settings):
             load_proven(kit / "site.edgeloc")
     except EdgelocError as error:
         sys.exit(f"Error: {error}")
