@@ -1,0 +1,54 @@
+// The client of the hub's API. Every address is relative, so the pages work under a proxy's prefix.
+
+import { signal } from "./signals.js";
+
+const READ_SECONDS = 30;
+const GATEWAY_FAILURES = [502, 503, 504];
+
+/** True once the hub has said that this browser is not logged in. */
+export const loggedOut = signal(false);
+
+export class ApiError extends Error {
+  /** `status` is 0 if no answer came, so the request may or may not have arrived. */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** A tag for templates, which escapes what goes into a path or a query. Null becomes nothing. */
+export const path = (parts, ...values) =>
+  String.raw({ raw: parts }, ...values.map((value) => encodeURIComponent(value ?? "")));
+
+/** A file is sent as it is, and any other body as JSON. `seconds` limits the wait. */
+export async function request(method, route, body, seconds) {
+  // A browser would resolve the dots, and so turn one device's history into everyone's.
+  if (/\/\.\.?(\/|$)/.test(route.split("?")[0])) {
+    throw new ApiError("a browser cannot ask for a name that is only dots; give it another id", 400);
+  }
+  const isJson = body !== undefined && !(body instanceof Blob);
+  let response, text;
+  try {
+    response = await fetch(`api/${route}`, {
+      method,
+      headers: isJson ? { "Content-Type": "application/json" } : {},
+      body: isJson ? JSON.stringify(body) : body,
+      signal: seconds ? AbortSignal.timeout(seconds * 1000) : null,
+    });
+    text = await response.text();
+  } catch {
+    throw new ApiError("the hub does not answer; check the connection, and try again", 0);
+  }
+  const content = response.headers.get("Content-Type")?.includes("json") && text ? JSON.parse(text) : null;
+  if (response.ok) return content;
+  if (response.status === 401) loggedOut.set(true);
+  const status = GATEWAY_FAILURES.includes(response.status) ? 0 : response.status;
+  throw new ApiError(content?.detail ?? `the hub, or a proxy, answered ${response.status}`, status);
+}
+
+export const get = (route, seconds = READ_SECONDS) => request("GET", route, undefined, seconds);
+export const post = (route, body) => request("POST", route, body);
+export const put = (route, body) => request("PUT", route, body);
+export const patch = (route, body) => request("PATCH", route, body);
+export const remove = (route) => request("DELETE", route);
+export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));

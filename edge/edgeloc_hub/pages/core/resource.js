@@ -1,0 +1,58 @@
+// What a page has fetched from the hub, kept fresh for as long as the page is open.
+
+import { get, pause } from "./api.js";
+import { effect, listen, onCleanup, signal } from "./signals.js";
+
+const news = new EventTarget();
+
+/** Has every resource of that topic fetched again. The topics are those of the stream's `changed`. */
+export const changed = (topic) => news.dispatchEvent(new Event(topic));
+
+export function onChange(topics, handler) {
+  for (const topic of [...topics, "all"]) listen(news, topic, handler);
+}
+
+/** Makes `work` run one call at a time, `rest` seconds apart. Calls made meanwhile become a single one. */
+export function coalesced(work, rest) {
+  let isWanted = false;
+  let isBusy = false;
+  let hasEnded = false;
+  onCleanup(() => (hasEnded = true));
+  return async () => {
+    isWanted = true;
+    if (isBusy) return;
+    isBusy = true;
+    while (isWanted && !hasEnded) {
+      isWanted = false;
+      await work();
+      await pause(rest);
+    }
+    isBusy = false;
+  };
+}
+
+/**
+ * A signal of the answer to a GET, undefined until it comes. It has the signal `error`, and `refresh`.
+ * `route` may be a function of signals, and may give null for nothing.
+ */
+export function resource(route, topics = [], rest = 0.2) {
+  const value = signal();
+  let current;
+  value.error = signal(null);
+  value.refresh = coalesced(async () => {
+    try {
+      value.set(current ? await get(current) : undefined);
+      value.error.set(null);
+    } catch (error) {
+      // What was known is still worth showing while the connection is down, but not once the hub refuses.
+      if (error.status) value.set(undefined);
+      value.error.set(error.message);
+    }
+  }, rest);
+  effect(() => {
+    current = typeof route === "function" ? route() : route;
+    queueMicrotask(value.refresh);
+  });
+  onChange(topics, value.refresh);
+  return value;
+}

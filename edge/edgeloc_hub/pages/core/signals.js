@@ -1,0 +1,113 @@
+// Signals: values that run again whatever has read them, when they change. They hold only what JSON can.
+
+let reader = null;
+let owner = null;
+let made = 0;
+const stale = new Set();
+
+/** Call the result to read the value, and its `set` to change it. An equal value changes nothing. */
+export function signal(value) {
+  const readers = new Set();
+  let text = JSON.stringify(value);
+  const read = () => {
+    if (reader) {
+      const current = reader;
+      readers.add(current);
+      current.cleanups.push(() => readers.delete(current));
+    }
+    return value;
+  };
+  read.set = (next) => {
+    const nextText = JSON.stringify(next);
+    if (nextText === text) return;
+    [value, text] = [next, nextText];
+    if (!stale.size) queueMicrotask(refresh);
+    readers.forEach((one) => stale.add(one));
+  };
+  return read;
+}
+
+/** A signal that outlasts a reload. It still works in a browser that refuses to store it. */
+export function storedSignal(name, fallback) {
+  const key = `edgeloc:${location.pathname}:${name}`;
+  const orNothing = (use) => {
+    try {
+      return use();
+    } catch {
+      return null;
+    }
+  };
+  const value = signal(orNothing(() => JSON.parse(localStorage.getItem(key))) ?? fallback);
+  const set = value.set;
+  value.set = (next) => {
+    set(next);
+    orNothing(() => localStorage.setItem(key, JSON.stringify(next)));
+  };
+  return value;
+}
+
+/** Runs `work` now, and again after a signal that it read has changed, until its owner ends. */
+export function effect(work) {
+  const self = { order: made++, cleanups: [] };
+  self.run = () => {
+    clean(self);
+    within(self, self, work);
+  };
+  onCleanup(() => {
+    stale.delete(self);
+    clean(self);
+  });
+  self.run();
+}
+
+export function computed(work) {
+  const value = signal();
+  effect(() => value.set(work()));
+  return value;
+}
+
+/** Runs `work` as an owner of its own. Returns its result, and the function that ends its effects. */
+export function scope(work) {
+  const self = { cleanups: [] };
+  return [within(self, null, work), () => clean(self)];
+}
+
+export const untracked = (work) => within(owner, null, work);
+export const onCleanup = (cleanup) => owner?.cleanups.push(cleanup);
+
+export function every(milliseconds, work) {
+  const timer = setInterval(work, milliseconds);
+  onCleanup(() => clearInterval(timer));
+}
+
+export function listen(target, type, handler) {
+  target.addEventListener(type, handler);
+  onCleanup(() => target.removeEventListener(type, handler));
+}
+
+function within(nextOwner, nextReader, work) {
+  const before = [owner, reader];
+  [owner, reader] = [nextOwner, nextReader];
+  try {
+    return work();
+  } finally {
+    [owner, reader] = before;
+  }
+}
+
+function clean(self) {
+  self.cleanups.splice(0).forEach((cleanup) => cleanup());
+}
+
+/** The oldest effect goes first, so that it can end those inside it before they see a value that is gone. */
+function refresh() {
+  while (stale.size) {
+    const oldest = [...stale].reduce((one, other) => (other.order < one.order ? other : one));
+    stale.delete(oldest);
+    try {
+      oldest.run();
+    } catch (error) {
+      reportError(error);
+    }
+  }
+}

@@ -1,0 +1,87 @@
+// Saying where the device is, before a visit starts.
+
+import { findDevice } from "../core/devices.js";
+import { floorName, currentFloor, floors, isHere, pointName, roomsHere } from "../core/site.js";
+import { counted } from "../core/words.js";
+import { boundInput, button, field, form, segments, submitButton } from "../ui/controls.js";
+import { each, h, keyed, when } from "../ui/dom.js";
+import { empty, meter, notice } from "../ui/parts.js";
+
+const TITLES = { spot: "Spot", walk: "Walk", room: "Room", follow: "App" };
+
+/** Each way to survey gives its fields, whether they are complete, its button's text, and its labels. */
+const WAYS = {
+  spot: ({ points }) => ({
+    fields: h("p.muted", () =>
+      points().length ? `Stand still at ${pointName(points()[0])} while it records.` : "Tap the map where you stand.",
+    ),
+    isReady: () => points().length > 0,
+    verb: "Record here",
+    labels: () => ({ kind: "stay", x: points()[0][0], y: points()[0][1] }),
+  }),
+  walk: ({ points }) => ({
+    fields: h(
+      "div.inline",
+      h("p.muted", () =>
+        points().length > 1
+          ? `${counted(points().length, "waypoint")}. Stand at the first, then start.`
+          : "Tap where the walk starts, each turn, and its end.",
+      ),
+      button("Back", () => points.set(points().slice(0, -1)), { look: "small", icon: "undo", disabled: () => !points().length }),
+    ),
+    isReady: () => points().length > 1,
+    verb: "Start walking",
+    labels: () => ({ kind: "walk", waypoints: points() }),
+  }),
+  room: ({ room }) => ({
+    fields: field("Room", boundInput(room, { placeholder: "Tap a room, or name a new one" })),
+    isReady: () => room().trim(),
+    verb: "Record this room",
+    labels: () => ({ kind: "stay", room: room().trim() }),
+  }),
+  follow: () => ({
+    fields: h("p.muted", "For FIND3's app: name each room there, in its learning mode. The hub stores those names until you stop."),
+    isReady: () => true,
+    verb: "Follow the app",
+    labels: () => ({ kind: "follow" }),
+  }),
+};
+
+export function chooser(draft, device, start) {
+  const way = (mode) => {
+    const { fields, isReady, verb, labels } = WAYS[mode](draft);
+    const text = () => (floors().length > 1 ? `${verb} · ${floorName(currentFloor())}` : verb);
+    const go = submitButton(text, { look: "primary large", disabled: () => !(device() && isReady()) });
+    return form(() => start(labels()), fields, h("div.thumb", go));
+  };
+  return [
+    when(() => findDevice(device())?.silent, () => notice("warn", "This device is silent. Check that it is on and sending.")),
+    keyed(draft.modes, (modes) => segments("How to survey", draft.mode, draft.setMode, modes.map((mode) => [mode, TITLES[mode]]))),
+    keyed(draft.mode, way),
+  ];
+}
+
+/** The floor's rooms, each with how many of the scans that it needs it has. */
+export function roomTiles(coverage, draft, open) {
+  const rooms = () => {
+    const surveyed = coverage().rooms.filter(isHere);
+    const others = roomsHere().filter((name) => !surveyed.some(({ room }) => room === name));
+    return [...surveyed, ...others.map((room) => ({ room, scans: 0, wanted: 1 }))];
+  };
+  const tile = (one) => {
+    const { room } = one();
+    const share = () => Math.min(one().scans / one().wanted, 1);
+    const note = () => counted(one().scans, "scan") + (one().scans && share() < 1 ? ` of ${one().wanted}` : "");
+    const attributes = {
+      "aria-pressed": () => (open()?.room ?? draft.room()) === room,
+      disabled: () => Boolean(open()) || draft.mode() !== "room",
+      onclick: () => draft.room.set(room),
+    };
+    return h("button.room", attributes, h("strong", room), h("small", note), meter(share, () => (share() < 1 ? "warn" : "good")));
+  };
+  return when(
+    () => rooms().length,
+    () => each(h("div.board", { role: "group", "aria-label": "Rooms" }), rooms, (one) => one.room, tile),
+    () => empty("survey", "No rooms yet", "Go into a room with the device, type its name, and record it."),
+  );
+}

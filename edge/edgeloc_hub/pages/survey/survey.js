@@ -1,0 +1,153 @@
+// The phone as a remote control. The visits live in the hub, and this page only starts, steers and shows them.
+
+import { path } from "../core/api.js";
+import { devices, findDevice, nameOf } from "../core/devices.js";
+import { resource } from "../core/resource.js";
+import { link, route } from "../core/route.js";
+import { computed, effect, signal, storedSignal } from "../core/signals.js";
+import * as site from "../core/site.js";
+import { counted } from "../core/words.js";
+import { drawPins, pointsHere, zonesLayer } from "../map/layers.js";
+import { createMap } from "../map/map.js";
+import { floorPicker, floorSheet, legend, stage } from "../map/stage.js";
+import { button, field, input, linkButton, select } from "../ui/controls.js";
+import { ask } from "../ui/dialogs.js";
+import { h, keyed, when } from "../ui/dom.js";
+import { empty, heading, loaded, notice } from "../ui/parts.js";
+import { chooser, roomTiles } from "./chooser.js";
+import { ownVisits, startVisit, withUnsent } from "./taps.js";
+import { outcome, visitPanel } from "./visit.js";
+
+const CORRECTION_SCANS = 5;
+const COVERAGE_REST_SECONDS = 1.5;
+/** How far a surveyed point counts as covering: about 3 m, in the site's unit. */
+const REACHES = { ft: 10, cm: 300, mm: 3000 };
+const USUAL_REACH = 3;
+
+const carried = storedSignal("carried", "");
+
+export function surveyPage() {
+  const { correct } = route().query;
+  if (correct) carried.set(correct);
+  const coverage = resource(path`survey?reach=${REACHES[site.unit()] ?? USUAL_REACH}`, ["survey", "zones"], COVERAGE_REST_SECONDS);
+  const listed = resource("survey/visits", ["survey"]);
+  const visits = computed(() => (listed() ?? []).map(withUnsent));
+  const device = computed(() => findDevice(carried())?.device ?? (devices().length === 1 ? devices()[0].device : ""));
+  const open = computed(() => visits().find((visit) => !visit.ended && visit.device === device()));
+  const latest = computed(() => visits().find((visit) => ownVisits().includes(visit.id)));
+
+  const wantedMode = signal(null);
+  const modes = computed(() => (site.hasMap() ? ["spot", "walk", "room", "follow"] : ["room", "follow"]));
+  const draft = {
+    modes,
+    mode: computed(() => (modes().includes(wantedMode()) ? wantedMode() : modes()[0])),
+    room: signal(""),
+    points: signal([]),
+    setMode: wantedMode.set,
+  };
+  const floor = computed(site.currentFloor);
+  effect(() => {
+    // A spot that was marked on one floor means nothing on another.
+    floor();
+    draft.mode();
+    draft.points.set([]);
+    draft.room.set("");
+  });
+  const openFloor = computed(() => open() && site.floorOf(open()));
+  effect(() => openFloor() && site.showFloor(openFloor()));
+
+  const start = async (labels) => {
+    const count = correct && labels.kind === "stay" ? CORRECTION_SCANS : null;
+    const visit = await startVisit({ device: device(), ...site.currentFloor(), count, ...labels });
+    carried.set(visit.device);
+    if (!listed().some((one) => one.id === visit.id)) listed.set([visit, ...listed()]);
+    draft.points.set([]);
+    draft.room.set("");
+  };
+  const controls = () => [
+    when(() => !open() || !ownVisits().includes(open().id), () => devicePicker(device, visits)),
+    keyed(
+      () => open()?.id,
+      (id) =>
+        id
+          ? visitPanel(open)
+          : [
+              correct && notice("info", "Say where the device really is. The next model learns from it."),
+              keyed(() => latest()?.ended && latest(), (visit) => visit && outcome(visit)),
+              chooser(draft, device, start),
+            ],
+    ),
+  ];
+  const noDevice = () =>
+    empty("connect", "No device to carry", "A browser cannot scan, so this page steers a device that can.", linkButton("Connect a device", link("connect"), { look: "primary" }));
+  const map = () => coverageMap(coverage, visits, open, draft);
+  const showsMap = () => site.hasMap() && (open() ? open().kind === "walk" || site.hasPoint(open()) : ["spot", "walk"].includes(draft.mode()));
+  return h(
+    "div.split.survey",
+    stage(
+      when(showsMap, map, () => loaded(coverage, () => roomTiles(coverage, draft, open))),
+      floorPicker(),
+      button("Floor", askForFloor, { look: "small", icon: "plus", "aria-label": "Survey another floor" }),
+    ),
+    h(
+      "section.panel",
+      h("header", heading("Survey"), h("a", { href: link("records") }, () => coverage() && counted(coverage().scans, "scan"))),
+      when(() => devices().length, () => loaded(listed, controls), noDevice),
+    ),
+  );
+}
+
+function devicePicker(device, visits) {
+  const label = (one) => {
+    const isBusy = visits().some((visit) => !visit.ended && visit.device === one.device);
+    return nameOf(one) + (isBusy ? " (surveying)" : one.silent ? " (silent)" : "");
+  };
+  const options = computed(() => [["", "Choose a device…"], ...devices().map((one) => [one.device, label(one)])]);
+  return h("div.carried", field("I am carrying", select(device, carried.set, options)));
+}
+
+function coverageMap(coverage, visits, open, draft) {
+  const covered = (pen) => {
+    const reach = (coverage()?.reach ?? 0) * pen.pixelsALength;
+    const points = pointsHere(coverage()?.places).filter((point) => pen.shows(point));
+    pen.circles(pointsHere(coverage()?.gaps), Math.max(reach * 0.3, 3), { colour: "warn", fill: 0.22 });
+    pen.circles(points, Math.min(Math.max(reach * 0.12, 2.5), 5), { colour: "good", fill: 0.85 });
+  };
+  const underWay = (pen) => {
+    for (const visit of visits().filter((one) => !one.ended && site.isHere(one))) {
+      const isOwn = visit.id === open()?.id;
+      const point = site.hasPoint(visit) ? site.pointOf(visit) : visit.waypoints[visit.reached - 1];
+      pen.path(visit.waypoints, { colour: isOwn ? "accent" : "muted", stroke: 0.8, width: 3, dash: [1, 7] });
+      if (isOwn) pen.path(visit.waypoints.slice(0, visit.reached), { colour: "good", stroke: 1, width: 3 });
+      if (isOwn) drawPins(pen, visit.waypoints, (index) => (index < visit.reached ? "good" : index === visit.reached ? "accent" : "muted"));
+      if (point && !(isOwn && visit.waypoints.length)) pen.pin(point, 8, isOwn ? "accent" : "muted");
+      if (point) pen.label(point, findDevice(visit.device)?.name ?? visit.device, { gap: 25 });
+    }
+  };
+  const drafted = (pen) => {
+    pen.path(draft.points(), { colour: "accent", stroke: 0.8, width: 3, dash: [1, 7] });
+    drawPins(pen, draft.points());
+  };
+  return [
+    createMap({
+      label: "Map of the survey",
+      sheet: floorSheet(() => coverage()?.places),
+      layers: [covered, zonesLayer(), underWay, drafted],
+      onTap: (point) => open() || draft.points.set(draft.mode() === "walk" ? [...draft.points(), point] : [point]),
+      onDrag: (target) => !open() && target && ((point) => draft.points.set(draft.points().with(target.index, point))),
+    }),
+    legend(["good", "Surveyed"], ["warn", "Gap"]),
+  ];
+}
+
+function askForFloor() {
+  ask({
+    title: "Survey another floor",
+    fields: () => [
+      field("Floor", input({ name: "floor", required: true }), "A number, or a name."),
+      field("Building", input({ name: "building", value: site.currentFloor().building }), "Leave it empty if there is only one."),
+    ],
+    verb: "Add the floor",
+    send: site.addFloor,
+  });
+}

@@ -1,0 +1,103 @@
+// A visit under way, and how the last one ended.
+
+import { path, remove } from "../core/api.js";
+import { findDevice } from "../core/devices.js";
+import { clock, isOnline } from "../core/hub.js";
+import { effect, listen, onCleanup, signal } from "../core/signals.js";
+import { placeName } from "../core/site.js";
+import { counted, duration, sentence } from "../core/words.js";
+import { button } from "../ui/controls.js";
+import { h, keyed, when } from "../ui/dom.js";
+import { meter, notice } from "../ui/parts.js";
+import { toast } from "../ui/toast.js";
+import { ownVisits, reachWaypoint, stopVisit, takeOver, unsent } from "./taps.js";
+
+const QUIET_SECONDS = 20;
+/** A second tap this soon is a slip of the thumb, since nobody walks a leg that fast. */
+const SLIP_MILLISECONDS = 700;
+const BUZZ_MILLISECONDS = 200;
+
+const ENDINGS = {
+  timeout: "It ran out of time.",
+  silent: "The device fell silent.",
+};
+
+export function visitPanel(visit) {
+  const { id, kind, count, waypoints } = visit();
+  keepAwake();
+  onCleanup(() => navigator.userActivation?.hasBeenActive && navigator.vibrate?.(BUZZ_MILLISECONDS));
+  const share = () => (kind === "walk" ? (visit().reached - 1) / (waypoints.length - 1) : visit().stored / count);
+  const foreign = () =>
+    notice("warn", "Another browser is surveying with this device. Choose another device, or take over.", button("Take over", () => takeOver(id), { look: "small" }));
+  return [
+    h(
+      "div.progress",
+      h("p", h("i.pulse"), h("b", () => placeName(visit()))),
+      h("output", h("strong", () => String(visit().stored)), count ? ` of ${count} scans` : " scans"),
+      kind !== "follow" && meter(share),
+      h("small", () => adviceFor(visit())),
+    ),
+    keyed(() => warningFor(visit()), (warning) => warning && notice("warn", warning)),
+    when(() => ownVisits().includes(id), () => when(() => !visit().isOver, () => controls(visit)), foreign),
+  ];
+}
+
+function controls(visit) {
+  const { id, kind } = visit();
+  const isResting = signal(false);
+  const arrive = () => {
+    reachWaypoint(id, visit().reached);
+    isResting.set(true);
+    setTimeout(() => isResting.set(false), SLIP_MILLISECONDS);
+  };
+  return h(
+    "div.thumb",
+    button("Stop", () => stopVisit(id), { look: "large" }),
+    kind === "walk" && button(() => `I am at ${visit().reached + 1}`, arrive, { look: "primary large", disabled: isResting }),
+  );
+}
+
+function adviceFor(visit) {
+  const heard = visit.heard ? ` The last scan heard ${counted(visit.heard, "access point")}.` : "";
+  if (visit.isOver) return "Finishing…";
+  if (visit.kind === "walk") return `Walk straight to ${visit.reached + 1} at an even pace, and tap as you arrive.`;
+  if (visit.kind === "follow") return `Storing the rooms that the app names, for ${duration(visit.deadline - clock())} more.`;
+  return (visit.x === null ? "Move slowly around the room." : "Stand still.") + heard;
+}
+
+function warningFor(visit) {
+  if (!isOnline()) {
+    const kept = unsent().length ? `${counted(unsent().length, "tap")} will be sent` : "Your taps are kept, and sent";
+    return `${kept} when the connection is back.${visit.kind === "stay" && !visit.isOver ? " Tap Stop before you move on." : ""}`;
+  }
+  const heard = findDevice(visit.device)?.last_seen ?? 0;
+  if (clock() - Math.max(heard, visit.began) < QUIET_SECONDS) return null;
+  return visit.repeats
+    ? "The device repeats an old scan. A phone may scan only every 30 s, unless scan throttling is off."
+    : "No scan has come for a while. Check that the device is on and in reach of the network.";
+}
+
+/** Browsers allow this only over TLS. Without it the screen may lock, and the visit goes on in the hub. */
+function keepAwake() {
+  const isVisible = signal(!document.hidden);
+  listen(document, "visibilitychange", () => isVisible.set(!document.hidden));
+  effect(() => {
+    const lock = isVisible() ? navigator.wakeLock?.request("screen").catch(() => null) : null;
+    onCleanup(async () => (await lock)?.release());
+  });
+}
+
+const dismissed = signal(null);
+
+export function outcome(visit) {
+  const trouble = visit.error ? sentence(visit.error) : ENDINGS[visit.ended];
+  const undo = async () => {
+    await remove(path`survey/visits/${visit.id}`);
+    dismissed.set(visit.id);
+    toast("Undone. Survey data can restore it.");
+  };
+  const text = [trouble, `${counted(visit.stored, "scan")} kept: ${placeName(visit)}`].filter(Boolean).join(" ");
+  const element = notice(trouble || !visit.stored ? "warn" : "good", text, visit.stored > 0 && button("Undo", undo, { look: "small", icon: "undo" }));
+  element.role = "status";
+  return when(() => dismissed() !== visit.id, () => element);
+}

@@ -1,0 +1,104 @@
+// Buttons, fields and forms. Each shows that it is busy, and shows the hub's refusal if one comes.
+
+import { ApiError } from "../core/api.js";
+import { signal } from "../core/signals.js";
+import { sentence } from "../core/words.js";
+import { each, h } from "./dom.js";
+import { icon } from "./icons.js";
+import { toast, toastError } from "./toast.js";
+
+async function whileBusy(element, work, onRefusal) {
+  if (element.ariaBusy) return;
+  element.ariaBusy = "true";
+  try {
+    await work();
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    onRefusal(error);
+  } finally {
+    element.ariaBusy = null;
+  }
+}
+
+const buttonOf = (tag, look) => [tag, "button", ...(look?.split(" ") ?? [])].join(".");
+
+/** `look` holds any of primary, danger, quiet, small and large. Other options become attributes. */
+export function button(label, action, { look, icon: name, ...attributes } = {}) {
+  const onclick = () => whileBusy(element, action, toastError);
+  const element = h(buttonOf("button", look), { type: "button", onclick, ...attributes }, name && icon(name), label);
+  return element;
+}
+
+export const iconButton = (name, label, action, options) =>
+  button(null, action, { look: "quiet square", icon: name, "aria-label": label, title: label, ...options });
+
+export const linkButton = (label, href, { look, icon: name, ...attributes } = {}) =>
+  h(buttonOf("a", look), { href, ...attributes }, name && icon(name), label);
+
+export const downloadButton = (label, href, options) =>
+  linkButton(label, href, { icon: "download", download: true, ...options });
+
+export const submitButton = (label, { look = "primary", ...attributes } = {}) =>
+  h(buttonOf("button", look), attributes, label);
+
+export function uploadButton(label, accept, send, options) {
+  const onchange = async () => {
+    if (picker.files.length) await whileBusy(opener, () => send(picker.files[0]), toastError);
+    picker.value = "";
+  };
+  const picker = h("input", { type: "file", accept, hidden: true, onchange });
+  const opener = button(label, () => picker.click(), { icon: "upload", ...options });
+  return [opener, picker];
+}
+
+/** `send` gets the named fields, with their text trimmed. */
+export function form(send, ...children) {
+  const refusal = signal(null);
+  const onsubmit = (event) => {
+    event.preventDefault();
+    refusal.set(null);
+    const fields = [...new FormData(element)].map(([name, value]) => [name, value.trim?.() ?? value]);
+    whileBusy(element, () => send(Object.fromEntries(fields)), (error) => {
+      refusal.set(sentence(error.message));
+      element.querySelector(".refusal")?.scrollIntoView({ block: "nearest" });
+    });
+  };
+  const complaint = () => refusal() && h("p.refusal", { role: "alert" }, refusal());
+  const element = h("form.stack", { onsubmit }, children.slice(0, -1), complaint, children.at(-1));
+  return element;
+}
+
+export const field = (label, control, hint) =>
+  h("div.field", h("label", h("span", label), control), hint && h("small", hint));
+
+export const input = (attributes) => h("input", { autocomplete: "off", ...attributes });
+export const numberInput = (attributes) => input({ type: "number", step: "any", required: true, ...attributes });
+
+export const boundInput = (text, attributes) =>
+  input({ value: text, oninput: (event) => text.set(event.target.value), ...attributes });
+
+/** `options` gives pairs of a value, which is text, and its label. */
+export function select(value, choose, options, attributes) {
+  const element = h("select", { onchange: () => choose(element.value), ...attributes });
+  return each(element, options, ([key]) => key, (option) => {
+    const [key] = option();
+    return h("option", { value: key, selected: () => value() === key }, () => option()[1]);
+  });
+}
+
+/** A row of buttons of which one is pressed. */
+export function segments(label, value, choose, options) {
+  const one = ([key, text]) =>
+    h("button", { type: "button", "aria-pressed": () => value() === key, onclick: () => choose(key) }, text);
+  return h("div.segments", { role: "group", "aria-label": label }, options.map(one));
+}
+
+export function copyable(text, label) {
+  const content = h("pre", text);
+  const copy = async () => {
+    getSelection().selectAllChildren(content);
+    // Without TLS a browser offers no navigator.clipboard, and a hub on a home network has none.
+    toast(document.execCommand("copy") ? "Copied." : "The text is selected. Copy it from there.");
+  };
+  return h("div.copyable", content, iconButton("copy", `Copy ${label}`, copy));
+}
