@@ -70,6 +70,25 @@ def test_another_receiver_is_no_change(manifest, scans, receive):
     assert quiet(check_health(manifest, (Scan(receive(scan.readings)) for scan in scans)))
 
 
+def test_receivers_that_were_offline_are_named_and_have_not_vanished(manifest, scans):
+    down = frozenset(CAMPUS.access_points[::3])
+    unheard = without(scans, down)
+    assert check_health(manifest, unheard).verdict == "changed"
+    health = check_health(manifest, (replace(scan, offline=down | {"stranger"}) for scan in unheard))
+    assert quiet(health) and not health.missing_band
+    assert {(one.id, one.scans) for one in health.offline} == {(name, len(scans)) for name in down}
+    assert f"  {CAMPUS.access_points[0]}  in 1,000 of 1,000 scans" in describe(health)
+
+
+def test_a_receiver_that_is_back_online_but_hears_nothing_has_vanished(manifest, scans):
+    down = frozenset(CAMPUS.access_points[3:4])
+    unheard = without(scans, down)
+    health = check_health(
+        manifest, [*(replace(scan, offline=down) for scan in unheard[:200]), *unheard[200:]]
+    )
+    assert {one.id for one in health.vanished} == {one.id for one in health.offline} == down
+
+
 def test_one_vanished_access_point_is_named_but_needs_no_survey(manifest, scans):
     health = check_health(manifest, without(scans, CAMPUS.access_points[3:4]))
     assert health.verdict == "ok"
@@ -91,11 +110,11 @@ def test_a_change_in_one_building_is_not_diluted_by_the_others(manifest, scans):
 
 
 def test_new_access_points_call_for_a_survey(manifest, scans):
-    doubled = [Scan({**s.readings, **{f"new {n}": level for n, level in s.readings.items()}}) for s in scans]
+    doubled = [Scan({**s.readings, **{f"new{n}": level for n, level in s.readings.items()}}) for s in scans]
     health = check_health(manifest, doubled)
     assert health.verdict == "changed" and not health.vanished
     assert health.new_share == pytest.approx(0.5, abs=0.02)
-    assert {one.id for one in health.appeared} == {f"new {name}" for name in CAMPUS.access_points}
+    assert {one.id for one in health.appeared} == {f"new{name}" for name in CAMPUS.access_points}
 
 
 def test_passing_phones_have_not_appeared(manifest, monkeypatch):

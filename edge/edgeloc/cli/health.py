@@ -72,6 +72,11 @@ def describe(health: Health) -> list[str]:
             lines.append(f"{title}: {'; '.join(_name(asdict(zone)) for zone in zones)}.")
     repeats = f", of which {health.repeats:,} were repeats" if health.repeats else ""
     lines.append(f"Scans: {health.scans:,}{repeats}; {health.compared:,} sound like a surveyed place.")
+    if health.offline:
+        lines += _section(
+            f"Receivers that were offline, which does not count as vanished: {len(health.offline):,}",
+            [f"{one.id}  in {one.scans:,} of {health.scans:,} scans" for one in health.offline],
+        )
     if health.survey_again is None:
         return lines
     lines.append(

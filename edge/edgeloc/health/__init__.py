@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from edgeloc.errors import ModelError
-from edgeloc.health.findings import Appeared, Health, Moved, Vanished, Verdict
+from edgeloc.health.findings import Appeared, Health, Moved, Offline, Vanished, Verdict
 from edgeloc.health.rules import LEAST_EVIDENCE, LEAST_SCANS, LOST_LIMIT, NEW_LIMIT
 from edgeloc.health.tally import Tally
 from edgeloc.health.verdict import judge
@@ -20,6 +20,7 @@ __all__ = [
     "Appeared",
     "Health",
     "Moved",
+    "Offline",
     "Vanished",
     "Verdict",
     "check_health",

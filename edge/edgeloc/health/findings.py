@@ -32,6 +32,13 @@ class Moved:
 
 
 @dataclass(frozen=True)
+class Offline:
+    id: str
+    scans: int
+    """How many scans say that this receiver was not listening. They are no evidence that it has vanished."""
+
+
+@dataclass(frozen=True)
 class Health:
     verdict: Verdict
     scans: int
@@ -58,6 +65,7 @@ class Health:
     """For a site that has changed: train with these scans, with scans from more of the site, or survey."""
     zones_to_survey: tuple[Zone, ...] = ()
     """Where too few of the survey's access points are left to learn the new ones without labels."""
+    offline: tuple[Offline, ...] = ()
 
     @property
     def survey_again(self) -> bool | None:

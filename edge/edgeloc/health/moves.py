@@ -22,7 +22,7 @@ _FAINT_DBM = -82.0
 _LEAST_OFF = 0.45
 _LEAST_REACH = 0.5
 """The scans must visit this share of its areas, as one spot's level may be far from its area's mean."""
-_MOST_MOVED = 0.4
+_MOST_MOVED = 0.5
 """If more of the readings than this are off, it is the scans that are somewhere else."""
 _NEXT_DOOR_DB = 18.0
 """Scans that hear one access point this much louder everywhere were taken beside a neighbour's router."""

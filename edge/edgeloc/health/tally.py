@@ -25,6 +25,8 @@ class Tally:
         self.silence = np.zeros(len(names), np.int64)
         """For each access point, how often it was expected since it was last heard."""
         self.heard = np.zeros(len(names), bool)
+        self.offline = np.zeros(len(names), np.int64)
+        """For each receiver, how many scans say that it was not listening."""
         self.moves = Moves(areas, len(names))
         self._index = {name: index for index, name in enumerate(names)}
         self._weights = areas.weights()
@@ -38,6 +40,8 @@ class Tally:
 
     def add(self, scan: Scan) -> None:
         self.scans += 1
+        offline = [self._index[name] for name in scan.offline if name in self._index]
+        self.offline[offline] += 1
         if not scan.readings:
             self.empty += 1
             return
@@ -55,6 +59,8 @@ class Tally:
         likeness = self._likeness(heard, strengths)
         area = int(likeness.argmax())
         entries = np.arange(self._starts[area], self._starts[area + 1])
+        if offline:
+            entries = entries[~np.isin(self.areas.access_point[entries], offline)]
         if not self._overlaps(scan, entries, strengths):
             return
         self.visits[area] += 1

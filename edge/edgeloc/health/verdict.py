@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.health.bands import lacks_a_band
-from edgeloc.health.findings import Appeared, Health, Moved, Vanished
+from edgeloc.health.findings import Appeared, Health, Moved, Offline, Vanished
 from edgeloc.health.rules import (
     LEAST_ANCHORS,
     LEAST_COVERAGE,
@@ -79,8 +79,12 @@ def judge(tally: Tally) -> Health:
     compared = int(tally.visits.sum())
     foreign = tally.scans - tally.repeats - tally.empty - compared
     totals = (tally.scans, tally.repeats, compared, len(names))
+    offline = tuple(
+        Offline(names[n], int(tally.offline[n])) for n in _ranked(tally.offline > 0, tally.offline)
+    )
     if foreign > compared or compared < LEAST_SCANS:
-        return Health("elsewhere" if foreign > compared and foreign >= LEAST_EVIDENCE else "too_few", *totals)
+        elsewhere = foreign > compared and foreign >= LEAST_EVIDENCE
+        return Health("elsewhere" if elsewhere else "too_few", *totals, offline=offline)
 
     expected, met = (
         np.bincount(areas.access_point, counts, len(names)).astype(int)
@@ -94,7 +98,8 @@ def judge(tally: Tally) -> Health:
     appeared, new = tally.appeared()
     # A band that is missing is not replaced by anything.
     replaced = new.sum() >= expected[unheard].sum() / 2
-    band = unheard & (not replaced and lacks_a_band(areas, visited, unheard | ~tally.heard))
+    silent = unheard | (~tally.heard & (tally.offline == 0))
+    band = unheard & (not replaced and lacks_a_band(areas, visited, silent))
     gone = unheard & ~band
     counts = _Counts.of(tally, new, band, gone, moved)
 
@@ -116,6 +121,7 @@ def judge(tally: Tally) -> Health:
         tuple(Moved(names[n], round(float(shifts[n]), 1)) for n in _ranked(moved, shifts)),
         tuple(names[n] for n in _ranked(band, expected)),
         round(float(visited.mean()), 4),
+        offline=offline,
     )
     if health.verdict != "changed":
         return health
@@ -125,5 +131,5 @@ def judge(tally: Tally) -> Health:
     return replace(health, remedy="recent" if health.coverage >= LEAST_COVERAGE else "more_scans")
 
 
-def _ranked(chosen: Mask, size: Floats) -> list[int]:
+def _ranked(chosen: Mask, size: Floats | Ints) -> list[int]:
     return sorted(np.flatnonzero(chosen).tolist(), key=lambda index: -size[index])
