@@ -81,7 +81,7 @@ class Home:
             return altered(
                 survey,
                 lambda heard: dict(
-                    (f"new {n}", v + gain) if n in routers else (n, v) for n, v in heard.items()
+                    (f"new{n}", v + gain) if n in routers else (n, v) for n, v in heard.items()
                 ),
             )
 

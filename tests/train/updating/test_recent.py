@@ -13,10 +13,12 @@ from benchmarks.upkeep_sites import STEPS, Renewal
 from edgeloc import Locator, Scan
 from edgeloc.cli import main
 from edgeloc.health import check_health
+from edgeloc_train.methods.options import Options
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.simulation.changes import renamed, without
 from edgeloc_train.simulation.house import ROOMS
 from edgeloc_train.survey.preparation import prepare
+from edgeloc_train.training import fit_uncalibrated
 from edgeloc_train.updating import plan_update
 from edgeloc_train.updating.stream import sample_stream
 
@@ -36,7 +38,7 @@ def updated(survey, recent):
 
 
 def new_names(home):
-    return {name: f"new {name}" for name in home.routers}
+    return {name: f"new{name}" for name in home.routers}
 
 
 def test_it_does_no_harm():
@@ -56,7 +58,7 @@ def test_new_routers_are_learned_and_the_old_ones_ignored(home):
     survey, recent = home.survey(0), unlabelled(renamed(home.survey(3, scans=50), new_names(home)))
     result, heard, notes = updated(survey, recent)
     assert heard >= set(new_names(home).values()) and not heard & set(home.routers)
-    assert "Learned 4 new access points (new " in notes and "vanished access points (" in notes
+    assert "Learned 4 new access points (new0" in notes and "vanished access points (" in notes
     assert list(result.room) == list(survey.room)
     test = renamed(home.test(), new_names(home))
     assert right(fit(survey, recent), test) >= right(fit(without(survey, home.routers)), test) - CHANCE
@@ -75,6 +77,14 @@ def test_new_routers_that_one_room_heard_are_not_learned(home):
 def test_a_missing_band_is_kept(home):
     _, heard, notes = updated(home.survey(0), harmless_scans(home)["a device that lacks a band"])
     assert heard == updated(home.survey(0), [])[1] and "with and without them" in notes
+
+
+def test_a_receiver_that_was_offline_is_kept():
+    home = HOMES[0]
+    down = frozenset(home.routers[:1])
+    recent = unlabelled(without(home.survey(3, scans=50), down))
+    assert not down & updated(home.survey(0), recent)[1]
+    assert down <= updated(home.survey(0), [replace(scan, offline=down) for scan in recent])[1]
 
 
 @pytest.mark.parametrize("home", HOMES)
@@ -123,7 +133,7 @@ def test_times_sort_the_scans_unless_the_clock_is_wrong(filing):
 
 
 def test_scans_from_one_spot_of_a_large_site_change_nothing(site, survey):
-    names = {name: f"new {name}" for name in site.access_points[::3]}
+    names = {name: f"new{name}" for name in site.access_points[::3]}
     parked = site.scans(0, 5.0, 5.0, 200, np.random.default_rng(0))
     recent = [Scan({names.get(name, name): level for name, level in s.readings.items()}) for s in parked]
     result, heard, notes = updated(survey, recent)
@@ -134,7 +144,7 @@ def test_a_large_survey_borrows_through_some_of_its_scans(monkeypatch):
     monkeypatch.setattr("edgeloc_train.updating.recent._MOST_MATCHED", 60)
     home = HOMES[1]
     result, _, _ = updated(home.survey(0), unlabelled(renamed(home.survey(3, scans=50), new_names(home))))
-    levels = result.dense(np.nan)[:, result.access_points.index(f"new {home.routers[0]}")]
+    levels = result.dense(np.nan)[:, result.access_points.index(f"new{home.routers[0]}")]
     assert np.isfinite(levels).mean() > 0.8
     assert np.nanmean(levels[result.floor == 0]) > np.nanmean(levels[result.floor == 1]) + 5
 
@@ -175,6 +185,19 @@ def test_the_command_makes_a_healthy_and_honest_model(files):
         [(fix.confidence, fix.room == room) for fix, room in fixes if fix.room], axis=0
     )
     assert np.mean([fix.status == "ok" for fix, _ in fixes]) > 0.95 and confidence <= hits + 0.1
+
+
+def test_a_published_method_learns_from_recent_scans_too():
+    home = HOMES[0]
+    survey, recent = home.survey(0), unlabelled(renamed(home.survey(3, scans=50), new_names(home)))
+    frozen, renewed = (
+        right(
+            Locator(fit_uncalibrated(survey, Options("cascade"), recent=scans)),
+            renamed(home.test(), new_names(home)),
+        )
+        for scans in ([], recent)
+    )
+    assert renewed > frozen + 10
 
 
 @pytest.mark.parametrize(

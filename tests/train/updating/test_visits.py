@@ -119,7 +119,7 @@ def test_clocks_files_and_their_order_do_not_matter(home):
     results = [learned(case.filed(how))[0] for how in FILINGS]
     for result in results:
         for router in (home.routers[0], home.routers[2]):
-            assert rooms_hearing(result, router) == rooms_hearing(result, f"new {router}") == set(ROOMS)
+            assert rooms_hearing(result, router) == rooms_hearing(result, f"new{router}") == set(ROOMS)
     assert contents(results[0]) == contents(results[1]) and contents(results[2]) == contents(results[3])
 
 
@@ -127,8 +127,16 @@ def test_clocks_files_and_their_order_do_not_matter(home):
 @pytest.mark.parametrize("scans", [3, 25])
 def test_new_routers_that_one_room_heard_are_ignored_and_named(home, scans):
     result, notes = learned(home.routers_replaced(1, scans).filed(FILINGS[3]))
-    assert f"new {home.routers[0]}" in notes.split("It ignores")[1]
-    assert not rooms_hearing(result, f"new {home.routers[0]}")
+    assert f"new{home.routers[0]}" in notes.split("It ignores")[1]
+    assert not rooms_hearing(result, f"new{home.routers[0]}")
+
+
+def test_scans_that_were_cut_short_stay_with_their_session():
+    home = HOMES[0]
+    case = home.routers_replaced(3)
+    cut = np.arange(len(case.first)) % 30 == 0
+    first = merge([case.first.take(~cut), without(case.first.take(cut), home.routers)])
+    assert learned(replace(case, first=first).filed())[1].startswith("75 scans seem")
 
 
 def test_a_room_added_with_its_router_is_known_and_attracts_no_other():
@@ -155,7 +163,7 @@ def test_one_corner_again_does_not_harm_the_others():
     ratios = []
     for seed in range(3):
         site = SimulatedSite(floors=1, width=30, access_points_per_floor=14, seed=seed)
-        names = {name: f"new {name}" for name in site.access_points[::2]}
+        names = {name: f"new{name}" for name in site.access_points[::2]}
         first, again, test = (
             site.survey(3.3, 3),
             renamed(site.survey(3.3, 3, seed=1), names),
