@@ -7,14 +7,15 @@ from functools import lru_cache
 
 ADDRESS_LENGTH = 17
 
-_PAIRS = re.compile(r"(?<![0-9a-z])[0-9a-f]{2}([:._-])[0-9a-f]{2}(?:\1[0-9a-f]{2}){4,}+(?![0-9a-z])")
-_BLUETOOTH = re.compile(r"(?:bluetooth|ble|bt|i?beacons?|eddystone)(?![a-z])")
+# These are compiled on first use, since most runs of `edgeloc predict` need neither.
+_PAIRS = r"(?<![0-9a-z])[0-9a-f]{2}([:._-])[0-9a-f]{2}(?:\1[0-9a-f]{2}){4,}+(?![0-9a-z])"
+_BLUETOOTH = r"(?:bluetooth|ble|bt|i?beacons?|eddystone)(?![a-z])"
 
 
 @lru_cache(maxsize=16384)
 def address_in(name: str) -> str | None:
     """The one address in a lower-case id. Only exactly six pairs count, so no part of a UUID does."""
-    found = [run for run in _PAIRS.finditer(name) if len(run[0]) == ADDRESS_LENGTH]
+    found = [run for run in re.finditer(_PAIRS, name) if len(run[0]) == ADDRESS_LENGTH]
     return found[0][0].replace(found[0][1], ":") if len(found) == 1 else None
 
 
@@ -30,4 +31,4 @@ def shortened(name: str, shared: Collection[str]) -> str:
 
 def names_bluetooth(name: str) -> bool:
     """Whether a lower-case id or key starts with a word for Bluetooth, as FIND3's ``bluetooth-`` does."""
-    return bool(_BLUETOOTH.match(name))
+    return bool(re.match(_BLUETOOTH, name))

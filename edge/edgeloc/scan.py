@@ -31,6 +31,8 @@ _FIELDS = {"readings", "time", "timestamp", "device", "building", "floor", "walk
 _FIELDS |= {*ROOM_KEYS, *chain(*AXES)}
 """The keys of a JSON object that are not the ids of access points."""
 
+_PLAIN_NUMBERS = frozenset({int, float})
+_SHORT = frozenset(range(ADDRESS_LENGTH + 1))
 _NO_IDS: frozenset[str] = frozenset()
 
 _MAC = re.compile(
@@ -149,8 +151,7 @@ class KnownIds:
 
 def _has_longer_ids(scan: Scan) -> bool:
     """This runs in every ``locate``, so it has no loop in Python."""
-    names = scan.readings
-    return bool(names) and max(map(len, names)) > ADDRESS_LENGTH and any(map(address_in, names))
+    return not _SHORT.issuperset(map(len, scan.readings)) and any(map(address_in, scan.readings))
 
 
 def _ids(fields: Mapping[str, Any], name: str) -> frozenset[str]:
@@ -222,7 +223,7 @@ def clean_readings(readings: Mapping[Any, Any], signal: Signal = "rssi") -> dict
     clean: dict[str, float] = {}
     for name, level in readings.items():
         # A plain number in the range of dBm needs no further check. This loop is part of every `locate`.
-        if type(level) not in (int, float) or not WEAKEST_DBM <= level <= 0:
+        if type(level) not in _PLAIN_NUMBERS or not WEAKEST_DBM <= level <= 0:
             level = check_level(name, level, signal)
             if level is None:
                 continue

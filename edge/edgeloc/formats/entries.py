@@ -57,8 +57,9 @@ def fields(value: Any, convert: Convert | None) -> dict[str, Any]:
 def is_entry(value: dict[str, Any]) -> bool:
     """As opposed to a record, which holds entries or levels."""
     keys = {key_of(key) for key, item in value.items() if not isinstance(item, dict | list)}
-    has_level = not keys.isdisjoint(LEVEL_KEYS) and "readings" not in value
-    return "bssid" in keys or "macaddress" in keys or has_level
+    is_flat = len(keys) == len(value) or not keys.isdisjoint(ADDRESS_KEYS)
+    is_reading = "bssid" in keys or "macaddress" in keys or (is_flat and not keys.isdisjoint(LEVEL_KEYS))
+    return is_reading and "readings" not in value
 
 
 @lru_cache(maxsize=4096)

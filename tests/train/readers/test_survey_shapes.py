@@ -81,6 +81,9 @@ SHAPES = {
         lambda room, s: {"room": room, "aps": {n: {"level": v} for n, v in s.items()}}
     ),
     "a map of levels": records(lambda room, scan: {"room": room, "fingerprint": scan}),
+    "an array with a key like a level": json.dumps(
+        [{"room": r, "level": 2, "aps": entries(s)} for r, s in SCANS]
+    ),
     "an array of records": json.dumps([{"room": room, "readings": entries(scan)} for room, scan in SCANS]),
 }
 
