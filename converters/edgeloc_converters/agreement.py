@@ -20,6 +20,6 @@ def require_agreement(
     agrees = (np.abs(wanted - got) <= tolerance).reshape(len(wanted), -1).all(axis=1)
     if agrees.mean() < share:
         raise ExportError(
-            f"export of {name} failed: the graph differs from the fitted estimator on {np.sum(~agrees)} of "
+            f"export of {name} failed: the graph differs from the original on {np.sum(~agrees)} of "
             f"{len(wanted)} scans. No model was written; report this with your library versions"
         )

@@ -17,6 +17,7 @@ from edgeloc.model.file import Model, find_model, read_model
 from edgeloc.model.runtime import Graphs
 from edgeloc.model.validation import refusing_damage
 from edgeloc.scan import KnownIds, Scan, clean_readings
+from edgeloc.site import Places
 
 
 @dataclass(slots=True)
@@ -113,7 +114,7 @@ class Locator:
     def _estimate(self, heard: Heard) -> Estimate:
         """The method's answer before calibration."""
         if not len(heard.indices):
-            return self._blind_guess()
+            return blind_guess(self.manifest.places)
         if heard.offline is not None and self._filler:
             filled, judgement = self._filler.fill(heard)
             estimate = self.method.estimate(filled)
@@ -156,16 +157,16 @@ class Locator:
             reason,
         )
 
-    def _blind_guess(self) -> Estimate:
-        """With nothing to go on: the middle of the zone that has most places."""
-        places = self.manifest.places
-        counts = np.bincount(places.zone)
-        zone = int(counts.argmax())
-        certainty = float(counts[zone] / len(places))
-        located = ~np.isnan(places.position[:, 0])
-        inside = places.position[located & (places.zone == zone)]
-        if not len(inside):
-            return Estimate(places.zones[zone], None, 0.0, certainty, 0.0)
-        x, y = inside.mean(axis=0).tolist()
-        spread = float(np.hypot(*(places.position[located] - (x, y)).T).mean())
-        return Estimate(places.zones[zone], (x, y), spread, certainty, 0.0)
+
+def blind_guess(places: Places) -> Estimate:
+    """With nothing to go on: the middle of the zone that has most places."""
+    counts = np.bincount(places.zone)
+    zone = int(counts.argmax())
+    certainty = float(counts[zone] / len(places))
+    located = ~np.isnan(places.position[:, 0])
+    inside = places.position[located & (places.zone == zone)]
+    if not len(inside):
+        return Estimate(places.zones[zone], None, 0.0, certainty, 0.0)
+    x, y = inside.mean(axis=0).tolist()
+    spread = float(np.hypot(*(places.position[located] - (x, y)).T).mean())
+    return Estimate(places.zones[zone], (x, y), spread, certainty, 0.0)

@@ -124,7 +124,7 @@ def test_export_fails_when_a_converter_is_wrong(monkeypatch):
     monkeypatch.setitem(
         export.CONVERTERS, "DecisionTreeClassifier", lambda builder, _, row: convert(builder, other, row)
     )
-    with pytest.raises(ExportError, match="differs from the fitted estimator"):
+    with pytest.raises(ExportError, match="differs from the original"):
         export_classifier("tree", tree, SEEN)
 
 

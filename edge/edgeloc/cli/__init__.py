@@ -26,6 +26,7 @@ _COMMANDS = {
     "compare": (_TRAIN, "Score the methods side by side."),
     "inspect": (_EDGE, "Show a model's card."),
     "health": (_EDGE, "Tell whether the site has changed since the survey."),
+    "export": (_TRAIN, "Write a model as one ONNX file, for other runtimes."),
     "kit": (_TRAIN, "Build an offline installer for a Raspberry Pi."),
     "flash": (_TRAIN, "Put that installer on a card's boot partition."),
     "bench": (_EDGE, "Measure latency and memory on this device."),

@@ -22,8 +22,8 @@ class Region:
         position = places.position[members][self._ends].mean(axis=0)
         present, self.zone_of = np.unique(places.zone[members][self._ends[0]], return_inverse=True)
         self.zones = [places.zones[zone] for zone in present]
-        self._located = ~np.isnan(position[:, 0])
-        self.has_position: list[bool] = (np.bincount(self.zone_of, self._located) > 0).tolist()
+        self.located = ~np.isnan(position[:, 0])
+        self.has_position: list[bool] = (np.bincount(self.zone_of, self.located) > 0).tolist()
         self.prior = None if all(self.has_position) else 1 / np.bincount(self.zone_of)[self.zone_of]
         """Without coordinates, a zone's places are clusters of its scans. More must not weigh more."""
         x, y = np.nan_to_num(position).T
@@ -50,7 +50,7 @@ class Region:
                 (other.building == chosen.building) * (1.0 if other.floor == chosen.floor else other_floors)
                 for other in self.zones
             ]
-            self._by_floor[key] = np.array(weights)[self.zone_of] * self._located
+            self._by_floor[key] = np.array(weights)[self.zone_of] * self.located
         return self._by_floor[key]
 
 

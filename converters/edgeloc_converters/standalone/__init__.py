@@ -1,0 +1,40 @@
+"""A whole ``blend`` model as one standard ONNX file, for programs that have no Python.
+
+Its graph repeats what ``Locator`` does around the regions' graphs, and is checked against ``Locator``.
+"""
+
+import json
+from dataclasses import asdict
+
+from edgeloc.model.file import Model
+from edgeloc_converters.agreement import ExportError
+from edgeloc_converters.standalone.checking import require_same_fixes
+from edgeloc_converters.standalone.fix import add_fix
+from edgeloc_converters.standalone.fusion import add_fusion
+from edgeloc_converters.standalone.regions import add_regions
+from edgeloc_converters.standalone.scan import add_scan
+from edgeloc_converters.standalone.values import ValueGraph
+
+
+def export_standalone(model: Model) -> bytes:
+    manifest = model.manifest
+    if manifest.method != "blend":
+        raise ExportError(
+            f"only a blend model can be exported, not {manifest.method}; train without --method"
+        )
+    if manifest.format_version == 1:
+        raise ExportError("a model of format 1 cannot be exported; train it again from its survey")
+    graph = ValueGraph("edgeloc")
+    scan = add_scan(graph, manifest)
+    scores = add_regions(graph, model, scan)
+    add_fix(graph, manifest, scan, add_fusion(graph, manifest, scores))
+    described = {
+        "access_points": manifest.access_points,
+        "zones": [asdict(zone) for zone in manifest.places.zones],
+        "model_id": manifest.model_id,
+        "unit": manifest.unit,
+        "degrees": manifest.frame.degrees,
+    }
+    content = graph.serialise({name: json.dumps(value) for name, value in described.items()})
+    require_same_fixes(model, content)
+    return content

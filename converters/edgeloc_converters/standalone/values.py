@@ -1,0 +1,89 @@
+"""Arithmetic on a graph's values, so that a formula reads here as it does in numpy."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from onnx import helper
+
+from edgeloc_converters.graph import GraphBuilder
+
+Operand: TypeAlias = "Value | ArrayLike"
+
+
+class ValueGraph(GraphBuilder):
+    def value(self, values: Operand, dtype: DTypeLike = np.float32) -> "Value":
+        return values if isinstance(values, Value) else Value(self, self.constant(values, dtype))
+
+    def apply(self, operator: str, *operands: Operand, **attributes: Any) -> "Value":
+        """A number or an array becomes a float32 constant."""
+        return Value(self, self.node(operator, *(self.value(each).name for each in operands), **attributes))
+
+    def join(self, *parts: Operand) -> "Value":
+        """Scalars and vectors, as one vector."""
+        flat = self.value([-1], np.int64)
+        return self.apply("Concat", *(self.apply("Reshape", part, flat) for part in parts), axis=0)
+
+
+@dataclass(frozen=True)
+class Value:
+    graph: ValueGraph
+    name: str
+
+    def apply(self, operator: str, *others: Operand, **attributes: Any) -> "Value":
+        return self.graph.apply(operator, self, *others, **attributes)
+
+    def __add__(self, other: Operand) -> "Value":
+        return self.apply("Add", other)
+
+    def __sub__(self, other: Operand) -> "Value":
+        return self.apply("Sub", other)
+
+    def __rsub__(self, other: float) -> "Value":
+        return self.graph.apply("Sub", other, self)
+
+    def __mul__(self, other: Operand) -> "Value":
+        return self.apply("Mul", other)
+
+    def __truediv__(self, other: Operand) -> "Value":
+        return self.apply("Div", other)
+
+    def __pow__(self, other: float) -> "Value":
+        return self.apply("Pow", other)
+
+    def __matmul__(self, other: Operand) -> "Value":
+        return self.apply("MatMul", other)
+
+    def __lt__(self, other: Operand) -> "Value":
+        return self.apply("Less", other)
+
+    def __gt__(self, other: Operand) -> "Value":
+        return self.apply("Greater", other)
+
+    def __and__(self, other: "Value") -> "Value":
+        return self.apply("And", other)
+
+    def __invert__(self) -> "Value":
+        return self.apply("Not")
+
+    def __getitem__(self, index: Operand) -> "Value":
+        return self.apply("Gather", self.graph.value(index, np.int64))
+
+    def cast(self, dtype: DTypeLike = np.float32) -> "Value":
+        return self.apply("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def sum(self) -> "Value":
+        return self.apply("ReduceSum", keepdims=0)
+
+    def argmax(self) -> "Value":
+        return self.apply("ArgMax", keepdims=0)
+
+    def nonzero(self) -> "Value":
+        return self.apply("NonZero")[0]
+
+    def column(self) -> "Value":
+        return self.apply("Unsqueeze", self.graph.value([1], np.int64))
+
+    def choose(self, if_true: Operand, if_false: Operand) -> "Value":
+        return self.apply("Where", if_true, if_false)
