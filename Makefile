@@ -4,7 +4,7 @@ VENV ?= .venv
 PYTHON = $(abspath $(VENV))/bin/python
 export ORT_DISABLE_TELEMETRY = 1
 
-.PHONY: demo test lint test-methods test-arm test-gateway accuracy speed
+.PHONY: demo test lint test-methods test-arm test-gateway test-home-assistant accuracy speed
 
 demo: $(VENV)/.train
 	"$(PYTHON)" -m edgeloc demo demo
@@ -26,6 +26,9 @@ test-arm: $(VENV)/.dev
 
 test-gateway: $(VENV)/.dev
 	"$(PYTHON)" -m tests.gateway_vm.run
+
+test-home-assistant: $(VENV)/.dev
+	"$(PYTHON)" -m tests.home_assistant.run
 
 accuracy speed: $(VENV)/.dev
 	"$(PYTHON)" -m benchmarks.$@

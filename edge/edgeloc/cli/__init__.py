@@ -71,4 +71,4 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="edgeloc")
 def main() -> None:
-    """Wi-Fi indoor positioning: survey a site, train a model, locate scans."""
+    """Indoor positioning from Wi-Fi and Bluetooth: survey a site, train a model, locate scans."""
