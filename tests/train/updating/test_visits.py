@@ -131,14 +131,6 @@ def test_new_routers_that_one_room_heard_are_ignored_and_named(home, scans):
     assert not rooms_hearing(result, f"new{home.routers[0]}")
 
 
-def test_scans_that_were_cut_short_stay_with_their_session():
-    home = HOMES[0]
-    case = home.routers_replaced(3)
-    cut = np.arange(len(case.first)) % 30 == 0
-    first = merge([case.first.take(~cut), without(case.first.take(cut), home.routers)])
-    assert learned(replace(case, first=first).filed())[1].startswith("75 scans seem")
-
-
 def test_a_room_added_with_its_router_is_known_and_attracts_no_other():
     in_room, elsewhere = [], []
     for home in HOMES:

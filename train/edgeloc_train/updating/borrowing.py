@@ -11,14 +11,9 @@ from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.health.rules import has_appeared
 from edgeloc_train.survey import Survey
 from edgeloc_train.updating.cells import find_cells
-from edgeloc_train.updating.kriging import Whereabouts, krige
 from edgeloc_train.updating.stream import Placing, Stream
 
-_NEIGHBOURS = 5
-_MOST_DONORS = 600
-_DOUBT, _LUCK = 4.0, 0.2
-"""Donors from a time that has less in common with the survey are less surely placed, and are the first to be
-left out. Among those that are about as sure, luck decides."""
+_DONORS = 5
 _UNRELATED = 0.55
 _SPARE_MISSES = 3
 """An access point counts as on the air until this many scans in its reach have missed it."""
@@ -28,18 +23,15 @@ _SCANS_PER_SPOT = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Offer:
-    """A new access point, and the scans that could pass it on."""
+class Loan:
+    """One new access point's readings for the survey scans."""
 
-    access_point: int
-    donors: Ints
-    """Recent scans."""
-    borrowers: Ints
-    """The survey scans that may be in its reach."""
+    rows: Ints
+    levels: Floats
     uncovered: float
-    """The share of its reach that lies where the recent scans hardly went."""
+    """The share of those that lie where the recent scans hardly went."""
     anchored: float
-    """How much of the scans could be compared with the survey, at the best time when it was heard."""
+    """How much of the recent scans that heard it could be compared with the survey."""
 
 
 class Lender:
@@ -47,12 +39,13 @@ class Lender:
         self._stream, self._placing, self._rng = stream, placing, rng
         self._cell_of, nearest = find_cells(survey), placing.in_survey.index[:, 0]
         self._located, self._spot = self._cell_of[nearest], find_cells(survey, _SCANS_PER_SPOT)[nearest]
-        self._surveyed = Whereabouts.of(survey)
-        self._recent = self._surveyed.among(placing.in_survey.index, placing.shared)
 
-    def offer(self, access_point: int, since: int = 0) -> Offer | None:
+    def lend(self, access_point: int, since: int = 0) -> Loan | None:
         """None unless it has appeared. Scans before ``since`` do not count."""
-        placing, hearers = self._placing, self._stream.hearers(access_point)[0]
+        placing = self._placing
+        hearers, levels = self._stream.hearers(access_point)
+        level_of = np.full(len(placing.placed), np.nan, np.float32)
+        level_of[hearers] = levels
         hearers = hearers[placing.placed[hearers] & (hearers >= since)]
         if not len(hearers):
             return None
@@ -60,27 +53,19 @@ class Lender:
         alive[:since] = False
         if not has_appeared(*(np.bincount(self._spot[scans], minlength=spots) for scans in (hearers, alive))):
             return None
-        near, hears = placing.in_stream, np.isin(np.arange(len(alive)), hearers)
-        rows = np.flatnonzero(hears[near.index].any(axis=1))
-        related = alive[near.index[rows]] & (near.distance[rows] < _UNRELATED)
-        related &= np.cumsum(related, axis=1) <= _NEIGHBOURS
-        chance = (related & hears[near.index[rows]]).sum(axis=1) / np.maximum(related.sum(axis=1), 1)
-        if not chance.any():
+        near = placing.in_stream
+        rows = np.flatnonzero((~np.isnan(level_of))[near.index].any(axis=1))
+        donors = alive[near.index[rows]] & (near.distance[rows] < _UNRELATED)
+        donors &= np.cumsum(donors, axis=1) <= _DONORS
+        levels = np.where(donors, level_of[near.index[rows]], np.nan)
+        # A scan hears it as often as its donors do, and then at their mean level.
+        lent = self._rng.random(len(rows)) * donors.sum(axis=1) < (~np.isnan(levels)).sum(axis=1)
+        if not lent.any():
             return None
-        donors = np.union1d(near.index[rows][related], hearers)
-        anchored = float(np.quantile(placing.known[hearers], 0.9))
-        return Offer(access_point, donors, rows, self._uncovered(rows, chance, alive), anchored)
-
-    def lend(self, offer: Offer) -> tuple[Ints, Floats]:
-        """The survey scans that hear it, and their levels."""
-        level_of = np.full(len(self._located), np.nan)
-        hearers, levels = self._stream.hearers(offer.access_point)
-        level_of[hearers] = levels
-        doubt = _DOUBT * np.maximum(1 - self._placing.known[offer.donors] / offer.anchored, 0) ** 2
-        best = np.argsort(doubt + _LUCK * self._rng.random(len(doubt)))[:_MOST_DONORS]
-        donors, borrowers = offer.donors[best], self._surveyed.take(offer.borrowers)
-        levels = krige(self._recent.take(donors), level_of[donors], doubt[best], borrowers, self._rng)
-        return offer.borrowers[~np.isnan(levels)], levels[~np.isnan(levels)]
+        anchored = float(np.median(placing.known[hearers]))
+        return Loan(
+            rows[lent], np.nanmean(levels[lent], axis=1), self._uncovered(rows[lent], alive), anchored
+        )
 
     def _on_the_air(self, hearers: Ints) -> Mask:
         """The placed scans of the time when an access point could be heard, wherever they were taken."""
@@ -92,9 +77,9 @@ class Lender:
         alive[start:end] = self._placing.placed[start:end]
         return alive
 
-    def _uncovered(self, rows: Ints, chance: Floats, alive: Mask) -> float:
+    def _uncovered(self, rows: Ints, alive: Mask) -> float:
         """A cell is covered if it had a fair part of its share of the recent scans."""
         sizes = np.bincount(self._cell_of)
-        reach = np.bincount(self._cell_of[rows], chance, minlength=len(sizes)) / sizes
+        reach = np.bincount(self._cell_of[rows], minlength=len(sizes)) / sizes
         visits = np.bincount(self._located[alive], minlength=len(sizes))
         return float(np.average(visits < _FEW_VISITS * np.average(visits, weights=reach), weights=reach))

@@ -157,12 +157,7 @@ def _refine(
     cells = [np.bincount(cell_of, decided & (side == s)) >= 2 for s in (0, 1)]
     wider = (cells[1].sum(), -own[1].sum()) > (cells[0].sum(), -own[0].sum())
     usual = np.where(np.minimum(*votes) < _STRAY_SHARE * np.maximum(*votes), votes[1] > votes[0], wider)
-    side = np.where(decided, side, usual[session_of])
-    # Where the change lies between sessions, a few scans that were cut short do not leave theirs.
-    whole = (np.bincount(session_of, side) > np.bincount(session_of) / 2)[session_of]
-    if np.sum(whole != side) < min(whole.sum(), (~whole).sum(), _STRAY_SHARE * len(side)):
-        side = whole
-    return _contrast(survey, cell_of, side, clear, recorded=False)
+    return _contrast(survey, cell_of, np.where(decided, side, usual[session_of]), clear, recorded=False)
 
 
 def _fit(heard: sparse.csr_array, cell_of: Ints, profile: Profile, own: Mask) -> Floats:
@@ -218,9 +213,7 @@ def _contrast(survey: Survey, cell_of: Ints, side: Mask, clear: float, recorded:
     evidence = float(sum(loud[s][own[s]].sum() for s in (0, 1)))
     # Once the sides are known to differ, a faint access point needs no evidence of its own.
     narrow = int(np.count_nonzero(profiles[1].scans) < np.count_nonzero(profiles[0].scans))
-    for s in (0, 1):
-        if s == narrow or (own[s] & ~moved).any():
-            own[s] |= (expected[s] > 0) & (heard[1 - s] == 0)
+    own[narrow] |= (expected[narrow] > 0) & (heard[1 - narrow] == 0)
     return Change(side, (own[0], own[1]), float(sum(shares)), evidence)
 
 

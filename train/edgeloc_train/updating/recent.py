@@ -6,15 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from edgeloc.arrays import Floats, Ints, Mask
+from edgeloc.arrays import Floats, Mask
 from edgeloc.health import LEAST_SCANS, Health
-from edgeloc.health.rules import (
-    DEPENDABLE_SHARE,
-    LEAST_COVERAGE,
-    LEAST_EVIDENCE,
-    have_vanished,
-    least_expected_level,
-)
+from edgeloc.health.rules import DEPENDABLE_SHARE, LEAST_COVERAGE, have_vanished, least_expected_level
 from edgeloc.health.tally import Tally
 from edgeloc.health.verdict import judge
 from edgeloc.model.areas import strength
@@ -116,10 +110,9 @@ def _study(
     if coverage < _ONE_SPOT:
         return "they come from one spot; collect scans from more of the site"
     widespread = coverage >= LEAST_COVERAGE
-    surveyed = survey.times_heard() > 0
-    gone = _vanished(learned.readings, stream, learned.placing, surveyed, faint_too=widespread) & ~offline
+    gone = _vanished(learned.readings, stream, learned.placing, faint_too=widespread) & ~offline
     carried = _carried(replace(survey, readings=learned.readings), learned.new)
-    kept = learned.new & ~gone & ~carried
+    surveyed, kept = survey.times_heard() > 0, learned.new & ~gone & ~carried
     new, uncovered, unheard = kept & ~surveyed, learned.uncovered & ~surveyed, gone & surveyed
     replaced = _replaced(survey.readings, stream, learned.placing, unheard, new | uncovered)
     vanished = widespread and not health.missing_band and (replaced or unheard.sum() <= _TOO_FEW_FOR_A_BAND)
@@ -147,20 +140,23 @@ def _learn(survey: Survey, stream: Stream, moved: Mask, unlike: float, rng: np.r
         if not done:
             renewed = 1 - np.median(placing.known[-count // _WINDOWS[-1] :])
             allowed = np.interp(renewed**2, (0, 1), (_MOST_UNCOVERED, _MOST_UNCOVERED_WHEN_ALL_IS_NEW))
-        lender, offers = Lender(replace(survey, readings=readings), stream, placing, rng), []
+        lender, loans = Lender(survey, stream, placing, rng), {}
         for column in np.flatnonzero(~anchors & ~new).tolist():
-            offer = lender.offer(column, latest if moved[column] else 0)
-            uncovered[column] = offer is not None and offer.uncovered > allowed
-            if offer and not uncovered[column]:
-                offers.append(offer)
-        if not offers or done == _MOST_ROUNDS:
+            loan = lender.lend(column, latest if moved[column] else 0)
+            uncovered[column] = loan is not None and loan.uncovered > allowed
+            if loan and not uncovered[column]:
+                loans[column] = loan
+        if not loans or done == _MOST_ROUNDS:
             break
-        usual, best = np.quantile([offer.anchored for offer in offers], (0.5, 0.9))
+        usual, best = np.quantile([loan.anchored for loan in loans.values()], (0.5, 0.9))
         enough = min(_WELL_ANCHORED * best, usual) if done < _MOST_ROUNDS - 1 else 0
-        loans = {offer.access_point: lender.lend(offer) for offer in offers if offer.anchored >= enough}
-        rows, levels = zip(*loans.values(), strict=True)
-        columns = np.repeat(list(loans), [len(part) for part in rows])
-        readings = add_readings(readings, np.concatenate(rows), columns, np.concatenate(levels))
+        loans = {column: loan for column, loan in loans.items() if loan.anchored >= enough}
+        readings = add_readings(
+            readings,
+            np.concatenate([loan.rows for loan in loans.values()]),
+            np.repeat(list(loans), [len(loan.rows) for loan in loans.values()]),
+            np.concatenate([loan.levels for loan in loans.values()]),
+        )
         new[list(loans)] = True
     return _Learned(readings, new, uncovered, placing)
 
@@ -174,9 +170,7 @@ def _coverage(survey: Survey, placing: Placing) -> float:
     return float(np.mean(visits > visits.mean() / 4))
 
 
-def _vanished(
-    survey: sparse.csr_array, stream: Stream, placing: Placing, surveyed: Mask, faint_too: bool
-) -> Mask:
+def _vanished(survey: sparse.csr_array, stream: Stream, placing: Placing, faint_too: bool) -> Mask:
     """A recent scan expects what the survey scans nearest to it heard."""
     rows = np.flatnonzero(placing.placed)
     readings, nearest = stream.readings[rows], placing.in_survey.index[rows]
@@ -185,7 +179,7 @@ def _vanished(
     )
     last = stream.heard_between[1]
 
-    def gone(levels: Floats, share: float) -> tuple[Mask, Ints]:
+    def gone(levels: Floats, share: float) -> Mask:
         votes = sparse.csr_array(readings.shape, dtype=np.float32)
         for near in (survey[neighbour] for neighbour in nearest.T):
             votes += with_values(keep_readings(near, near.data >= levels[scan_of(near)]), 1)
@@ -198,17 +192,11 @@ def _vanished(
                 np.bincount(table[start:].indices, minlength=len(last)) for table in (due, readings)
             )
             found |= have_vanished(expected, heard, silence) & ((parts == 1) | (silence >= LEAST_SCANS))
-        return found, silence
+        return found
 
-    clearly, _ = gone(least, DEPENDABLE_SHARE)
-    if not (faint_too and clearly.any()):
-        return clearly
-    # The more have surely gone, the less proof it takes that a faint one has gone with them.
-    faint, silence = gone(least - _FAINT_DB, 0.5)
-    lately = last >= rows[-max(len(rows) // _WINDOWS[-1], LEAST_SCANS)]
-    left = (surveyed & lately).sum() / max((surveyed & (lately | clearly)).sum(), 1)
-    found: Mask = clearly | faint | (~lately & (silence >= 1 + LEAST_EVIDENCE * left))
-    return found
+    clearly = gone(least, DEPENDABLE_SHARE)
+    # Once some have clearly gone, the faint ones that nobody hears any more are taken to have gone with them.
+    return clearly | (faint_too and clearly.any() and gone(least - _FAINT_DB, 0.5))
 
 
 def _replaced(survey: sparse.csr_array, stream: Stream, placing: Placing, lost: Mask, new: Mask) -> bool:

@@ -31,8 +31,7 @@ _FIRST_WALL_DB, _FALL_DOUBT_DB = 6.0, 3.0
 _DOUBTFUL_SHARE = 0.25
 """A part that only one side scanned gets this share of its copies if it may just have routers of its own.
 Without them it is easily taken for the next room, and they will seldom be off."""
-_GAIN_DOUBT, _DRIFT_DOUBT = 5.0, 100.0
-"""In readings, ten at most from a cell. What one access point does in a few cells may be local."""
+_DRIFT_DOUBT = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +157,7 @@ class _Copies:
         """How much louder they heard each shared access point, believed as far as it was measured."""
         gaps, weight = level_gaps([self._ours.profile, self._theirs.profile])
         weight = weight * self._shared
-        gain = (gaps * weight).sum() / (weight.sum() + _GAIN_DOUBT)
+        gain = (gaps * weight).sum() / (weight.sum() + _DRIFT_DOUBT)
         drift: Floats = gain + ((gaps - gain) * weight).sum(axis=0) / (weight.sum(axis=0) + _DRIFT_DOUBT)
         return drift
 

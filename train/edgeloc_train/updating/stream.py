@@ -14,6 +14,7 @@ from edgeloc.scan import Scan
 from edgeloc.site import Zone
 from edgeloc_train.readers.merge import merge
 from edgeloc_train.survey import Survey
+from edgeloc_train.survey.places import number
 from edgeloc_train.survey.tables import only, with_values
 from edgeloc_train.updating.matching import Nearest, distances, match, side_by_side
 
@@ -23,6 +24,9 @@ _MOST_PERIODS, _LEAST_PERIOD = 40, 100
 _NEAREST = 4
 _LEAST_KNOWN = 0.25
 """The share of a scan's loudness that the survey's access points must give for it to be placed."""
+_DOUBT = 0.35
+_FAR = 4.0
+"""In multiples of how far apart a recent scan's nearest survey scans usually lie."""
 _PROBES = 300
 _COPY = 1e-3
 _UNLIKE = (0.15, 0.45)
@@ -107,9 +111,7 @@ class Placing:
     placed: Mask
     """Which recent scans sound like a surveyed place."""
     known: Floats
-    """For each recent scan, the share of its period's loudness that could be compared."""
-    shared: sparse.csr_array
-    """The recent scans' readings that could be compared."""
+    """For each recent scan, the share of its loudness that could be compared."""
 
 
 def unlike_limit(survey: Survey) -> float:
@@ -139,7 +141,6 @@ def place(survey: Survey, stream: Stream, anchors: Mask, unlike: float) -> Placi
     in_stream = [Nearest(np.zeros((len(survey), 1), np.int64), np.full((len(survey), 1), np.inf))]
     first, last = stream.heard_between
     for rows in np.array_split(np.arange(count), np.clip(count // _LEAST_PERIOD, 1, _MOST_PERIODS)):
-        known[rows] = known[rows][placed[rows]].sum() / max(placed[rows].sum(), 1)
         alive, rows = anchors & (first <= rows[-1]) & (last >= rows[0]), rows[placed[rows]]
         if len(rows):
             forth, back = match(only(survey.readings, alive), shared[rows], _NEAREST)
@@ -149,4 +150,23 @@ def place(survey: Survey, stream: Stream, anchors: Mask, unlike: float) -> Placi
             in_stream.append(Nearest(rows[forth.index], forth.distance))
     ranking = side_by_side(in_stream)
     distance = np.where(placed[ranking.index], ranking.distance, np.inf)
-    return Placing(in_survey, Nearest(ranking.index, distance).best(distance.shape[1]), placed, known, shared)
+    # One pair of scans may be near by chance: more so with few access points to compare, and less so if
+    # the recent scan's other neighbours in the survey agree.
+    doubt = 1 - known[ranking.index] + _remoteness(survey, in_survey.index, placed, ranking.index)
+    order = np.argsort(distance + _DOUBT * doubt, axis=1, kind="stable")
+    ranking = Nearest(np.take_along_axis(ranking.index, order, 1), np.take_along_axis(distance, order, 1))
+    return Placing(in_survey, ranking, placed, known)
+
+
+def _remoteness(survey: Survey, nearest: Ints, placed: Mask, donors: Ints) -> Floats:
+    """From 0 to 1: how far each survey scan is, by its labels, from where each of its donors was placed."""
+    rooms = np.where(survey.located, np.array(None), survey.room)
+    zone_of = number(zip(survey.building, survey.floor, rooms, strict=True))
+    point = np.nan_to_num(survey.position) @ (1, 1j)
+    spread = np.abs(point[nearest] - point[nearest[:, :1]])[placed]
+    far = max(_FAR * float(spread.mean()) if placed.any() else 0, 1e-9)
+    total = np.zeros(donors.shape)
+    for near in nearest.T:
+        apart = np.minimum(np.abs(point[near[donors]] - point[:, None]) / far, 1)
+        total += np.where(zone_of[near[donors]] == zone_of[:, None], apart, 1)
+    return total / len(nearest.T)
