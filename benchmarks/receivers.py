@@ -156,10 +156,22 @@ def main(rows: tuple[str, ...], model: Path | None) -> None:
         targets.check("One receiver off, the worst: mean error, m", max(one.error for one in each))
     if "espresense" in rows:
         reports = as_espresense(walks)
-        report(targets, "As ESPresense, surveyed raw", judge(watch(model, reports).fixes, walks), 2.5)
+        report(
+            targets,
+            "As ESPresense, surveyed raw",
+            judge(watch(model, reports).fixes, walks),
+            2.5,
+            covers=True,
+        )
         survey = datasets.packet_survey(as_espresense(datasets.tetam_packets("train")))
         slow = train_measured(survey, "tetam-espresense").path
-        report(targets, "As ESPresense, surveyed so too", judge(watch(slow, reports).fixes, walks), 2.5)
+        report(
+            targets,
+            "As ESPresense, surveyed so too",
+            judge(watch(slow, reports).fixes, walks),
+            2.5,
+            covers=True,
+        )
         report(targets, "Raw packets, surveyed as ESPresense", judge(watch(slow, walks).fixes, walks), None)
     if "crowd" in rows:
         check_crowd(targets, model, walks)

@@ -119,6 +119,16 @@ def test_equal_scans_from_packets_are_fresh_evidence(locator, at):
     assert fixes[-1].x == approx(locator.locate(after[0]).x, abs=0.3)
 
 
+def test_slow_reports_widen_the_radius_of_a_moving_tag_alone(locator, site):
+    def widening(xs):
+        rng = np.random.default_rng(0)
+        scans = timed([site.scans(0, x, 5, 1, rng)[0] for x in xs], step=1)
+        slow, quick = (track(locator, [replace(scan, window=w) for scan in scans]) for w in (5.0, 2.0))
+        return np.mean([fix.radius for fix in slow]) / np.mean([fix.radius for fix in quick])
+
+    assert widening([5] * 30) < 1.15 < 1.5 < widening(range(5, 35))
+
+
 def test_a_track_follows_a_device_between_buildings_and_rooms_without_coordinates():
     site = SimulatedSite(buildings=2, floors=1, width=20.0, depth=10.0, noise=1.5)
     survey, rng = site.survey(3.3, 4), np.random.default_rng(0)

@@ -44,19 +44,19 @@ def command(paths: tuple[str, ...], model_path: Path | None, as_json: bool) -> N
     The scans need no labels. Give a few hundred, oldest first, from all over the site if you can.
     A lone - is standard input.
     """
-    failed = False
+    manifest, failed = read_model(find_model(model_path)).manifest, False
 
     def good_scans() -> Iterator[Scan]:
         """The verdict on the good lines is printed before the command fails for the bad ones."""
         nonlocal failed
-        for item in read_inputs(paths):
+        for item in read_inputs(paths, receivers=manifest.access_points):
             if isinstance(item, Scan):
                 yield item
             else:
                 warn(f"Error: {item}")
                 failed = True
 
-    health = check_health(read_model(find_model(model_path)).manifest, good_scans())
+    health = check_health(manifest, good_scans())
     if health.scans and wants_json(as_json):
         print_json(health.to_json())
     elif health.scans:

@@ -29,6 +29,10 @@ _FREEDOM = 3.0
 _MEAN_GAIN = 0.1
 """Of the running means of the scale and the jitter."""
 _LEAST_NARROWING = 0.8
+_FRESH_WINDOW = 2.0
+"""Seconds. A longer window tells where a tag was, so a moving tag's radius must allow for the lag."""
+_LAG_A_SECOND, _MOST_LAG = 0.75, 2.25
+"""As multiples of how far the track has drifted within a window."""
 
 
 class PositionFilter:
@@ -39,6 +43,8 @@ class PositionFilter:
         self._scale = self._latest_radius = radius
         self._jitter = 0.0
         """The mean square of the distance from a fix to the track, in radii."""
+        self._trail = point
+        """Where the track was about a window ago."""
 
     @property
     def resting(self) -> float:
@@ -57,6 +63,12 @@ class PositionFilter:
         self._states = [(chance / evidence, at, variance) for chance, at, variance in states]
         self.point = sum([chance * at for chance, at, _ in self._states])
         self._update_radius(radius, abs(point - self.point))
+
+    def allow_for_lag(self, window: float, seconds: float) -> None:
+        """Call it after ``update``, for a scan that spans ``window`` seconds."""
+        self._trail += (self.point - self._trail) * seconds / max(window, seconds)
+        lag = min(_LAG_A_SECOND * max(window - _FRESH_WINDOW, 0.0), _MOST_LAG)
+        self.radius = math.hypot(self.radius, lag * abs(self.point - self._trail))
 
     def _mix(self, seconds: float) -> list[tuple[float, complex, float]]:
         """The states, given that the device may just have changed its mode."""

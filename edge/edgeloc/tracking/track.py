@@ -35,6 +35,7 @@ class Track:
         position = self._position if point is not None and seen.building == self._zone.building else None
         if position and point is not None:
             position.update(point, self._radius(analysis), seconds)
+            position.allow_for_lag(analysis.scan.window or 0.0, seconds)
         self._confidence, before = analysis.fix.confidence, self._zone
         if len(self._layout.zones) > 1:
             self._update_zone(analysis, position, seconds)

@@ -29,18 +29,15 @@ class Fusion:
         votes: Floats,
         other_floors: float,
         softness: float | None = None,
-        belief_by_position: bool = False,
     ) -> None:
         """``weights`` are pools by experts, and ``gates`` say what each cue adds to the log of each.
 
         The position is the mean, or with ``softness`` a geometric median that is rounded within that length.
-        The belief is the vote, or with ``belief_by_position`` each zone's vote as the last pool spreads it.
         """
         self._weights, self._gates, self._votes = weights, gates, votes / votes.sum()
         self.experts = weights.shape[1]
         self._other_floors = other_floors
         self._softness = softness
-        self._belief_by_position = belief_by_position
 
     @classmethod
     def from_json(cls, record: Any, cues: int) -> "Fusion":
@@ -50,9 +47,7 @@ class Fusion:
         require(0 <= weights.min() <= weights.max() < math.inf and (np.abs(gates) < 10).all(), "fusion")
         require(votes.min() >= 0 and votes.sum() > 0 and 0 <= record["other_floors"] <= 1, "fusion")
         require(softness is None or 0 <= softness < math.inf, "fusion")
-        return cls(
-            weights, gates, votes, record["other_floors"], softness, bool(record.get("belief_by_position"))
-        )
+        return cls(weights, gates, votes, record["other_floors"], softness)
 
     def fuse(self, region: Region, scores: Floats, cues: Sequence[float] = ()) -> Estimate:
         pools = pool(self._weights * np.exp(self._gates.dot(cues)), scores)
@@ -61,11 +56,7 @@ class Fusion:
             vote *= region.prior / vote.dot(region.prior)
         shares = region.zone_shares(vote)
         zone = int(shares.argmax())
-        chances = vote
-        if self._belief_by_position and region.prior is None:
-            chances = pools[-1] + _TINY
-            chances *= (shares / region.zone_shares(chances))[region.zone_of]
-        certainty, belief = min(shares.item(zone), 1.0), region.belief(chances)
+        certainty, belief = min(shares.item(zone), 1.0), region.belief(vote)
         if not region.has_position[zone]:
             return Estimate(region.zones[zone], None, 0.0, certainty, belief=belief)
         relevance = region.relevance(zone, self._other_floors)

@@ -27,7 +27,7 @@ from edgeloc_train.methods.options import Options, Progress
 from edgeloc_train.methods.workers import in_workers
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.completion import complete_labels
-from edgeloc_train.survey.missing import beacon_columns, has_receivers, may_miss_readings
+from edgeloc_train.survey.missing import beacon_columns, may_miss_readings
 from edgeloc_train.survey.places import by_place
 from edgeloc_train.survey.scale import measure_scale
 
@@ -81,7 +81,7 @@ class BlendTrainer(Trainer):
         return Fitted(grouping.places, settings, graphs)
 
     def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
-        return {"fusion": choose_fusion(trials) | {"belief_by_position": has_receivers(self._whole)}}
+        return {"fusion": choose_fusion(trials)}
 
     def _fit_networks(self, regions: list[Examples], serial: bool) -> list[list[MLPClassifier]]:
         """Each region's networks."""
