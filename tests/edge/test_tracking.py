@@ -57,9 +57,7 @@ def test_a_still_device_holds_still(locator, site):
     assert mean_step(track(locator, scans)) < 0.5 * mean_step(map(locator.locate, scans))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_midway_between_two_rooms(locator, site, seed):
-    rng = np.random.default_rng(seed)
+def torn_scans(locator, site, count, rng):
     west, east = (replace(site, noise=0.0).scans(*spot, 1, rng)[0].readings for spot in (WEST, EAST))
     middle = {name: (west[name] + east[name]) / 2 for name in sorted(west.keys() & east.keys())}
     # The point where the model itself is torn lies on the line between the two.
@@ -67,9 +65,27 @@ def test_midway_between_two_rooms(locator, site, seed):
         {n: level + t * (east[n] - west[n]) for n, level in middle.items()} for t in np.linspace(-1, 1, 41)
     ]
     torn = next(levels for levels in line if locator.locate(levels, guess=True).room == "0A2")
-    scans = [Scan({name: round(level + rng.normal(0, 4)) for name, level in torn.items()}) for _ in range(50)]
+    return [Scan({name: round(dbm + rng.normal(0, 4)) for name, dbm in torn.items()}) for _ in range(count)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_midway_between_two_rooms(locator, site, seed):
+    scans = torn_scans(locator, site, 50, np.random.default_rng(seed))
     assert room_changes(map(locator.locate, scans)) >= 10
     assert room_changes(track(locator, scans)) <= 2
+
+
+def test_a_device_that_returns_between_two_rooms_leaves_the_room_that_it_visited(locator, site, at):
+    torn = torn_scans(locator, site, 33, np.random.default_rng(0))
+    fixes = track(locator, timed(torn[:30] + at((0, 35, 15), 8) + torn[30:], step=10))
+    assert fixes[37].room == "0B4" and fixes[-1].room in ("0A1", "0A2")
+
+
+@pytest.mark.parametrize("step", [120, 590])
+def test_a_short_move_shows_at_once_after_a_long_gap(locator, site, step):
+    rng = np.random.default_rng(0)
+    scans = site.scans(0, 7.5, 5, 8, rng) + site.scans(0, 12.5, 5, 1, rng)
+    assert [fix.room for fix in track(locator, timed(scans, step))[7:]] == ["0A1", "0A2"]
 
 
 @pytest.mark.parametrize("step", [0.001, 3, 10])

@@ -15,13 +15,14 @@ class _Mode(NamedTuple):
     prior: float
 
 
+_MODE_SECONDS = 14.0
+"""After a gap this long the mode is an open question. Between quick scans it seldom changes.
+No step counts as longer, or after a long gap every short move would pass for rest."""
 _MODES = (
     _Mode(0.072, 2.0, 0.907),  # at rest, a device goes no further however long the wait
-    _Mode(0.14, math.inf, 0.09),  # walking
-    _Mode(2.0, math.inf, 0.003),  # faster than scans can follow
+    _Mode(0.14, _MODE_SECONDS, 0.09),  # walking
+    _Mode(2.0, _MODE_SECONDS, 0.003),  # faster than scans can follow
 )
-_MODE_SECONDS = 14.0
-"""After a gap this long the mode is an open question. Between quick scans it seldom changes."""
 _NOISE = 0.2
 """The error of a fix that is new with each scan, in scales. The rest persists, so no mean removes it."""
 _FREEDOM = 3.0

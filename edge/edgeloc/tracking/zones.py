@@ -17,6 +17,8 @@ _DOUBT_KEPT = 0.98
 """The share of a doubt that is left after each scan."""
 _REMEMBERED = 2
 """How many former leaders are doubted. A device that has passed more zones than that is on a round."""
+_OUTWEIGHED = 1e5
+"""If two zones are this much likelier than the one in use, any doubt is only between those two."""
 
 
 class ZoneChoice:
@@ -33,7 +35,8 @@ class ZoneChoice:
         self._follow_lead(int(chances.argmax()))
         if self._leader == self.zone:
             return
-        doubt = min(self._doubts[self._leader], 1.0)
+        has_left = (chances > _OUTWEIGHED * chances[self.zone]).sum() > 1
+        doubt = 0.0 if has_left else min(self._doubts[self._leader], 1.0)
         odds = chances.item(self._leader) / max(chances.item(self.zone), math.exp(-2 * _MOST_A_SCAN))
         slack = 0.0 if is_mean else _SLACK * doubt
         self._evidence = max(self._evidence + min(math.log(odds), _MOST_A_SCAN) - slack, 0.0)
