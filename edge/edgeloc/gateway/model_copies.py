@@ -4,6 +4,7 @@ import hashlib
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from edgeloc.errors import ModelError
@@ -77,11 +78,13 @@ def roll_back(model: Path, states: list[Path]) -> Rollback:
         for path, copy in copies.items():
             if copy != content and (manifest := _manifest_of(path)):
                 set_aside = None
-                if content and content not in copies.values() and _manifest_of(model):
-                    set_aside = model.with_name(f"{model.name}.replaced")
-                    write_atomically(set_aside, content)
+                if model.is_symlink():
+                    model.unlink()  # writing through it would destroy the model that it points at
+                elif content and content not in copies.values() and _manifest_of(model):
+                    names = (model.with_name(f"{model.name}.replaced{n or ''}") for n in count())
+                    write_atomically(set_aside := next(name for name in names if not name.exists()), content)
                 # The service reads its model as another user, so a file that was gone must be readable.
-                write_atomically(model, copy, 0o644 if content is None else None)
+                write_atomically(model, copy, None if model.exists() else 0o644)
                 _sync_folder(model.resolve().parent)
                 return Rollback(manifest.model_id, set_aside)
     raise ModelError(

@@ -113,3 +113,12 @@ def test_a_model_of_another_site_gets_a_warning(path, state, write_as, model, ca
         write_as(path, f"shares {shared}", access_points=names[:shared] + others)
         assert started(path, state) if restart else watched.refresh()
         assert caplog.text.count("another site") == warnings
+
+
+def test_going_back_overwrites_no_other_model(path, state, write_as):
+    aside = [roll_back(write_as(path, name), [state]).set_aside for name in ("one", "two")]
+    path.unlink()
+    path.symlink_to(linked := write_as(path.with_name("linked"), "three"))
+    roll_back(path, [state])
+    held = [read_model(each).manifest.model_id for each in (*aside, linked, path)]
+    assert held == ["one", "two", "three", "first"]
