@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -59,3 +60,13 @@ def test_only_a_flood_is_thinned_and_only_when_the_stream_is_behind(caplog):
     kept = read(content, 2**16, ahead=True)
     assert [each for each in kept if each.topic == "quiet"] == quiet and kept[-1] == loud[-1]
     assert f"dropped {len(sent) - len(kept)} messages of a flood on loud" in caplog.text
+
+
+def test_a_handler_that_fails_puts_no_key_in_the_log(caplog):
+    pytest.importorskip("paho.mqtt", reason="the mqtt extra is not installed")
+    from edgeloc.gateway.mqtt.subscriptions import Subscriptions
+
+    subscriptions = Subscriptions()
+    subscriptions.wanted.append(("espresense/#", lambda delivery: int(delivery.topic)))
+    subscriptions.deliver(Delivery("espresense/devices/irk:0123abcd/hall", b"{}", False))
+    assert "espresense/...: ValueError" in caplog.text and "0123abcd" not in caplog.text

@@ -9,6 +9,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from edgeloc.gateway.mqtt.messages import Delivery
+from edgeloc.gateway.mqtt.topics import for_log
 from edgeloc.scan import MAX_SCAN_BYTES
 
 _log = logging.getLogger(__name__)
@@ -98,9 +99,9 @@ class Stream:
 
     def _catch_up(self) -> None:
         for topic, count in (+self._dropped).most_common(3):
-            # Another maker's topic may hold a key, or a passer-by's address.
-            shown = topic if topic.startswith(b"edgeloc/") else topic.partition(b"/")[0] + b"/..."
-            _log.warning("dropped %d messages of a flood on %.300s", count, shown.decode(errors="replace"))
+            _log.warning(
+                "dropped %d messages of a flood on %s", count, for_log(topic.decode(errors="replace"))
+            )
         self._is_behind = False
         self._counts.clear()
         self._dropped.clear()

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from edgeloc.gateway.mqtt.link import Link, matches
 from edgeloc.gateway.mqtt.messages import Delivery
+from edgeloc.gateway.mqtt.topics import for_log
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class Subscriptions:
             try:
                 handler(delivery)
             except Exception as error:  # no message may end the connection's thread
-                _log.warning("skipped a message on %.300s: %.200r", delivery.topic, error)
+                _log.warning("skipped a message on %s: %s", for_log(delivery.topic), type(error).__name__)
 
     def _subscribe(self, link: Link, filters: list[str]) -> list[str]:
         """The filters that the broker did not refuse."""

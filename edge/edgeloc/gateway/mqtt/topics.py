@@ -31,6 +31,11 @@ def short_name(device: str) -> str:
     return f"{device[: MAX_NAME_LENGTH - 17]}-{hashlib.sha256(ascii(device).encode()).hexdigest()[:16]}"
 
 
+def for_log(full_topic: str) -> str:
+    """Another maker's topic may hold a key or a passer-by's address, so only its first level is shown."""
+    return (full_topic if full_topic.startswith("edgeloc/") else full_topic.partition("/")[0] + "/...")[:300]
+
+
 def _level(device: str) -> str:
     return "".join(
         quote(c, safe="", errors="surrogatepass") if c in "/+#%" or _is_forbidden(ord(c)) else c
