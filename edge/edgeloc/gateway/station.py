@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -58,6 +59,8 @@ class Station:
         self.stopping = threading.Event()
         """Set it to end ``run``. The sources' threads end on it too."""
         self.devices = DeviceTable()
+        self.forgotten: deque[str] = deque(maxlen=MAX_DEVICES)
+        """The devices that the user has removed in this run."""
         self.inbox = Inbox()
         self._reception = Reception()
         self._tracker: Tracker | None = None
@@ -184,6 +187,7 @@ class Station:
     def forget(self, name: str) -> None:
         """Takes a device out of the table, and has the sinks withdraw its last known place."""
         if device := self.devices.get(name):
+            self.forgotten.append(name)
             device = replace(device, last_known=None, last_seen=None, trouble=None)
             if not self.devices.is_awaited(name):
                 for sink in self.sinks:

@@ -81,7 +81,7 @@ def test_tags_in_any_format_and_bad_messages(serve_tags, listen, scans, eventual
     assert run.log().count("skipped a message on edgeloc/broken/scan") == len(bad)
     assert "retained" in run.log() and "own name" in run.log()
 
-    sensor = json.loads(listener.on("homeassistant/sensor/edgeloc_phone/room/config")[0])
+    sensor = json.loads(eventually(lambda: listener.on("homeassistant/sensor/edgeloc_phone/room/config"))[0])
     assert sensor["availability_mode"] == "all"
     assert [listener.on(entry["topic"]) for entry in sensor["availability"]] == [["online"], ["online"]]
     assert run.stop() == 0
@@ -138,7 +138,7 @@ def test_tags_and_discovery_return_after_a_broker_forgets(serve_tags, broker, li
     broker.start()
     newcomer = listen()
     eventually(lambda: newcomer.on("homeassistant/sensor/edgeloc_tag/room/config"))
-    assert newcomer.availability("hub") == "online"
+    eventually(lambda: newcomer.availability("hub") == "online")
     before = len(newcomer.fixes("tag"))
     newcomer.send("tag", payload)
     eventually(lambda: len(newcomer.fixes("tag")) > before)
@@ -276,3 +276,33 @@ def test_a_removed_device_leaves_no_place_on_the_broker(stepped, broker, listen,
     for name, count in (("silent", 3), ("live", 2)):
         (last,) = eventually(lambda: listener.fixes(name)[count - 1 :])  # noqa: B023
         assert (last["status"], last["last_known"], last["last_seen"]) == ("unknown", None, None)
+
+
+def left_by_a_dead_gateway(listener, gateway, device):
+    fix = json.dumps({"gateway": gateway, "status": "ok", "room": "old"})
+    for leaf, payload in (("fix", fix), ("availability", "online")):
+        listener.client.publish(f"edgeloc/{device}/{leaf}", payload, qos=1, retain=True).wait_for_publish()
+
+
+def test_a_tag_is_not_online_with_the_fix_of_an_earlier_run(serve_tags, listen, scans, eventually):
+    listener = listen()
+    left_by_a_dead_gateway(listener, "hub", "cart")
+    serve_tags(listener, "--timeout", 600)
+    eventually(lambda: listener.availability("cart") == "offline")
+    before = len(listener.messages)
+    listener.send("cart", json.dumps(scans(1)[0].to_json()))
+    eventually(lambda: listener.availability("cart") == "online")
+    topics = [topic for topic, _ in listener.messages[before:] if topic.startswith("edgeloc/cart/")]
+    assert topics[:3] == [f"edgeloc/cart/{leaf}" for leaf in ("scan", "fix", "availability")]
+
+
+def test_the_brokers_copy_does_not_bring_a_removed_device_back(stepped, broker, listen, eventually):
+    left_by_a_dead_gateway(listener := listen(), "own", "cart")
+    run = stepped(mqtt=broker.url)
+    eventually(lambda: run.step(0) or run.station.devices.get("cart"))
+    run.station.forget("cart")
+    eventually(lambda: listener.fixes("cart")[-1]["status"] == "unknown")
+    assert run.station.mqtt.drain()
+    run.step(0)
+    assert not run.station.devices.snapshot()
+    run.close()

@@ -54,7 +54,10 @@ class Outbox:
                 self.dropped += 1
 
     def add_notice(self, subject: str, compose: Callable[[], list[Message]]) -> None:
-        """It replaces a waiting notice on that subject. Its messages are made when their turn comes."""
+        """It replaces a waiting notice on that subject. Its messages are made when their turn comes.
+
+        If the subject is a topic, the oldest message that waits for that topic goes first.
+        """
         with self._lock:
             self._notices[subject] = compose
             if len(self._notices) > MAX_WAITING_TOPICS:
@@ -68,7 +71,9 @@ class Outbox:
         with self._lock:
             while not self._next and self._notices and (self._is_turn_of_notices or not self._queue):
                 self._is_turn_of_notices = False
-                compose = self._notices.popitem(last=False)[1]
+                subject, compose = self._notices.popitem(last=False)
+                if self._queue.size_of(subject):
+                    self._next.append(Parcel(self._queue.take_from(subject), True))
                 self._next.extend(Parcel(message, False) for message in compose())
             if self._next:
                 return self._next.popleft()

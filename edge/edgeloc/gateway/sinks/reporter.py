@@ -41,7 +41,7 @@ def open_reporter(station: Station) -> Sink | None:
 class Reporter(Sink):
     def __init__(self, station: Station, connection: "Connection") -> None:
         self._station, self._connection, self._gateway = station, connection, station.name
-        self._is_closing = False
+        self._is_closing = self._is_arrival = False
         self._reported_drops, self._next_drop_report = 0, 0.0
 
     def start(self, live: bool) -> None:
@@ -55,7 +55,7 @@ class Reporter(Sink):
         self._announce_online()
 
     def on_arrival(self, device: Device) -> None:
-        self._announce(device.name)
+        self._is_arrival = True
 
     def on_fix(self, device: Device) -> None:
         manifest, place = self._station.manifest, device.last_known
@@ -69,6 +69,10 @@ class Reporter(Sink):
         self._connection.publish(
             Message(topic(device.name, "fix"), json.dumps(record, allow_nan=False), True)
         )
+        # The fix goes first, or `online` would vouch for the one that the broker kept from an earlier run.
+        if self._is_arrival:
+            self._is_arrival = False
+            self._announce(device.name)
 
     def on_silence(self, device: Device) -> None:
         self.on_fix(device)
@@ -104,7 +108,7 @@ class Reporter(Sink):
                 self._announce(device.name)
 
     def _announce(self, name: str) -> None:
-        self._connection.announce(short_name(name), partial(self._compose, name))
+        self._connection.announce(topic(name, "fix"), partial(self._compose, name))
 
     def _compose(self, name: str) -> list[Message]:
         """The device's state at the moment of sending."""
@@ -137,10 +141,15 @@ class Reporter(Sink):
         return None
 
     def _restore(self, earlier: Device) -> None:
+        # Each check of delivery brings the retained fix again, even on the way to erasing it.
+        if earlier.name in self._station.forgotten:
+            return
         device = self._station.devices.get(earlier.name)
         if device is None:
             if earlier.last_known or not earlier.is_silent:
                 self._station.expect(earlier)
+            if not earlier.is_silent:
+                self._announce(earlier.name)  # a gateway that died has left it `online`
         elif earlier.last_known and not device.last_known:
             seen = device.last_seen or earlier.last_seen
             self._station.devices.put(
