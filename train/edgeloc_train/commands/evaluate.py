@@ -15,6 +15,7 @@ from edgeloc_train.commands.reporting import report_option
 from edgeloc_train.evaluation import Evaluation, evaluate
 from edgeloc_train.readers import ReadOptions, read_surveys
 from edgeloc_train.report import evaluation_tables, terminal
+from edgeloc_train.report.backdrops import read_backdrops
 
 _MOST_ROWS = 30
 
@@ -23,12 +24,19 @@ _MOST_ROWS = 30
 @click.argument("surveys", metavar="SURVEY...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @model_option
 @report_option
+@click.option(
+    "--plans",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Draw the report's maps on the floor plans in this hub's folder.",
+)
 @json_option
 @reading_options
 def command(
     surveys: tuple[Path, ...],
     model_path: Path | None,
     report: Path | None,
+    plans: Path | None,
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
@@ -36,6 +44,9 @@ def command(
 
     Every scan counts: an unknown one is scored by its best guess. The model settles --signal.
     """
+    if plans and not report:
+        raise click.UsageError("--plans needs --report")
+    backdrops = read_backdrops(plans) if plans else {}
     locator = Locator.load(model_path)
     with showing_progress() as progress:
         progress("Reading the survey")
@@ -53,9 +64,12 @@ def command(
         warn(note)
     if report:
         # Importing matplotlib takes longer than most evaluations.
+        from edgeloc_train.report.maps import floors_with_plans
         from edgeloc_train.report.page import write_evaluation
 
-        write_evaluation(report, evaluation, [path.name for path in surveys])
+        if plans and not floors_with_plans(evaluation, backdrops):
+            warn(f"No plan in {plans} has the building and floor of a scan with x and y, so none is drawn.")
+        write_evaluation(report, evaluation, [path.name for path in surveys], backdrops)
         warn(f"Wrote {report}")
 
 

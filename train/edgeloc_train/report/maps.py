@@ -1,6 +1,7 @@
 """Chooses what each floor's map shows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from edgeloc.arrays import Floats, Ints
 from edgeloc_train.evaluation import Evaluation, Scores
 from edgeloc_train.evaluation.site import FloorId
 from edgeloc_train.report import plots
+from edgeloc_train.report.backdrops import Backdrop
 
 MOST_MAPS = 48
 MOST_ARROWS = 250
@@ -28,6 +30,8 @@ class _Floor:
     scores: Scores
     rows: Ints
     """The scans that have a true and an answered position."""
+    backdrop: Backdrop | None
+    """Its corners are in the model's local coordinates."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,8 @@ class Atlas:
     small: bool
 
 
-def draw_floors(evaluation: Evaluation) -> Atlas:
-    floors = _floors(evaluation)
+def draw_floors(evaluation: Evaluation, backdrops: Mapping[FloorId, Backdrop]) -> Atlas:
+    floors = _floors(evaluation, backdrops)
     weak = {FloorId(spot.building, spot.floor) for spot in evaluation.weak_spots}
     error = evaluation.outcomes.error
     shown = sorted(floors, key=lambda f: (f.floor_id not in weak, -error[f.rows].mean()))[:MOST_MAPS]
@@ -57,12 +61,20 @@ def draw_floors(evaluation: Evaluation) -> Atlas:
     return Atlas(maps, len(floors), small)
 
 
-def _floors(evaluation: Evaluation) -> list[_Floor]:
+def floors_with_plans(evaluation: Evaluation, backdrops: Mapping[FloorId, Backdrop]) -> int:
+    return sum(floor.backdrop is not None for floor in _floors(evaluation, backdrops))
+
+
+def _floors(evaluation: Evaluation, backdrops: Mapping[FloorId, Backdrop]) -> list[_Floor]:
+    local = {
+        floor_id: replace(backdrop, corners=evaluation.site.frame.to_local(backdrop.corners))
+        for floor_id, backdrop in backdrops.items()
+    }
     groups = [(FloorId(**group.key), group.scores, group.rows) for group in evaluation.by_floor]
     everything = (FloorId(None, None), evaluation.scores, np.arange(evaluation.scores.scans))
     placed = ~np.isnan(evaluation.outcomes.error)
     return [
-        _Floor(floor_id, scores, rows[placed[rows]])
+        _Floor(floor_id, scores, rows[placed[rows]], local.get(floor_id))
         for floor_id, scores, rows in groups or [everything]
         if scores.position
     ]
@@ -72,6 +84,7 @@ def _bounds(evaluation: Evaluation, floors: list[_Floor]) -> Floats:
     points = np.concatenate(
         [evaluation.outcomes.truth[floor.rows] for floor in floors]
         + [evaluation.site.points(floor.floor_id) for floor in floors]
+        + [floor.backdrop.corners for floor in floors if floor.backdrop]
     )
     low, high = points.min(axis=0), points.max(axis=0)
     margin = 0.04 * (float(np.max(high - low)) or 1.0)
@@ -106,6 +119,7 @@ def _draw(evaluation: Evaluation, floor: _Floor, bounds: Floats, small: bool) ->
         far=outcomes.error[rows] > far,
         wrong_floor=outcomes.wrong("building", "floor")[rows],
         spots=_spots(evaluation, floor.floor_id, origin),
+        backdrop=floor.backdrop and replace(floor.backdrop, corners=floor.backdrop.corners + origin),
     )
     title = ", ".join(
         f"{name} {label}" for name, label in floor.floor_id._asdict().items() if label is not None

@@ -13,7 +13,9 @@ from edgeloc.files import write_atomically
 from edgeloc.words import printable
 from edgeloc_train.evaluation import Evaluation
 from edgeloc_train.evaluation.comparison import Comparison, LearnerRow
+from edgeloc_train.evaluation.site import FloorId
 from edgeloc_train.report import comparison_tables, evaluation_tables, plots, table
+from edgeloc_train.report.backdrops import Backdrop
 from edgeloc_train.report.confusion import Confusion, confusion
 from edgeloc_train.report.maps import Atlas, draw_floors
 from edgeloc_train.report.table import Headline, ReportTable
@@ -43,9 +45,14 @@ class Sections:
     breakdowns: list[ReportTable]
 
 
-def write_evaluation(path: Path, evaluation: Evaluation, sources: Sequence[str]) -> None:
+def write_evaluation(
+    path: Path,
+    evaluation: Evaluation,
+    sources: Sequence[str],
+    backdrops: Mapping[FloorId, Backdrop] | None = None,
+) -> None:
     """``sources`` names the survey files."""
-    _write(path, "evaluation.html", sections=_sections(evaluation), sources=sources)
+    _write(path, "evaluation.html", sections=_sections(evaluation, backdrops or {}), sources=sources)
 
 
 def write_comparison(path: Path, comparison: Comparison, sources: Sequence[str]) -> None:
@@ -66,11 +73,11 @@ def write_comparison(path: Path, comparison: Comparison, sources: Sequence[str])
             (comparison_tables.learner_table(paper, rows), _cdf(_best_learners(rows), unit))
             for paper, rows in comparison_tables.learners_by_paper(comparison).items()
         ],
-        each=[_sections(evaluation) for evaluation in evaluations],
+        each=[_sections(evaluation, {}) for evaluation in evaluations],
     )
 
 
-def _sections(evaluation: Evaluation) -> Sections:
+def _sections(evaluation: Evaluation, backdrops: Mapping[FloorId, Backdrop]) -> Sections:
     errors = {evaluation.method: evaluation.outcomes.error} if evaluation.scores.position else {}
     matrices = (confusion(name, classes) for name, classes in evaluation.outcomes.labels.items())
     return Sections(
@@ -80,7 +87,7 @@ def _sections(evaluation: Evaluation) -> Sections:
         positions=evaluation_tables.position_tables(evaluation) + evaluation_tables.trust_tables(evaluation),
         labels=evaluation_tables.label_tables(evaluation),
         weak_spots=evaluation_tables.weak_spot_tables(evaluation),
-        atlas=draw_floors(evaluation),
+        atlas=draw_floors(evaluation, backdrops),
         confusions=[matrix for matrix in matrices if matrix],
         breakdowns=evaluation_tables.breakdown_tables(evaluation, _MOST_ROWS),
     )

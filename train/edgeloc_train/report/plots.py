@@ -18,8 +18,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
+from matplotlib.transforms import Affine2D
 
 from edgeloc.arrays import Floats, Mask
+from edgeloc_train.report.backdrops import Backdrop
 
 SERIES = ("#1f6fb2", "#e08a00", "#1a9476", "#b8438f", "#6b5fc7", "#7a8490")
 NEAR, FAR, WRONG_FLOOR, POINT, SPOT = "#1f6fb2", "#e08a00", "#c2255c", "#b4bdc8", "#1b2430"
@@ -41,6 +43,7 @@ _STYLE = {
     "ytick.labelcolor": "#566170",
 }
 _WIDTH = 5.6
+_PICTURE_DPI = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,7 @@ class FloorPlan:
     far: Mask
     wrong_floor: Mask
     spots: list[Spot]
+    backdrop: Backdrop | None
 
 
 def error_cdf(series: Sequence[Floats], unit: str) -> str:
@@ -93,6 +97,8 @@ def floor_map(plan: FloorPlan, *, small: bool) -> str:
     (left, bottom), (right, top) = plan.bounds
     shape = float(np.clip((top - bottom) / (right - left), 0.25, 1.2))
     with _axes(width, (width - 0.5) * shape + 0.3) as axes:
+        if plan.backdrop:
+            _lay_under(axes, plan.backdrop)
         axes.plot(*plan.reference_points.T, "s", color=POINT, markersize=2.6, markeredgewidth=0, zorder=1)
         near, far = ~plan.far & ~plan.wrong_floor, plan.far & ~plan.wrong_floor
         for rows, colour in ((near, NEAR), (far, FAR), (plan.wrong_floor, WRONG_FLOOR)):
@@ -102,12 +108,19 @@ def floor_map(plan: FloorPlan, *, small: bool) -> str:
         axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", anchor="N", facecolor="#f7f8fa")
         axes.spines[:].set_visible(False)
         axes.tick_params(labelsize=7.5, length=0)
-        axes.grid()
+        axes.grid(plan.backdrop is None)
         for axis in (axes.xaxis, axes.yaxis):
             plain = ScalarFormatter(useOffset=False)
             plain.set_scientific(False)
             axis.set(major_formatter=plain, major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
         return _data_url(axes)
+
+
+def _lay_under(axes: Axes, backdrop: Backdrop) -> None:
+    """The picture is drawn on the unit square, which is then turned and stretched to its corners."""
+    top_left, top_right, bottom_left, _ = backdrop.corners
+    placement = Affine2D.from_values(*(top_right - top_left), *(bottom_left - top_left), *top_left)
+    axes.imshow(backdrop.picture, extent=(0, 1, 1, 0), transform=placement + axes.transData, alpha=0.7)
 
 
 def _ring(axes: Axes, spot: Spot) -> None:
@@ -146,5 +159,5 @@ def _axes(width: float, height: float) -> Iterator[Axes]:
 
 def _data_url(axes: Axes) -> str:
     svg = io.BytesIO()
-    cast(Figure, axes.figure).savefig(svg, format="svg", metadata={"Date": None})
+    cast(Figure, axes.figure).savefig(svg, format="svg", dpi=_PICTURE_DPI, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
