@@ -11,7 +11,11 @@ import { shell } from "./views/shell.js";
 function app() {
   followHub();
   const unreachable = () => empty("warning", "The hub does not answer", "This page keeps trying.");
-  return when(() => status() && plans() && zones(), shell, () => when(isOnline, loading, unreachable));
+  return when(
+    () => status() && plans() && zones(),
+    shell,
+    () => when(isOnline, loading, unreachable),
+  );
 }
 
 addEventListener("hashchange", () => location.hash.startsWith("#login=") && location.reload());

@@ -54,7 +54,11 @@ export function followHub() {
   }
   followDevices();
   onChange(["plans", "zones", "models", "settings", "devices"], poll);
-  for (const [target, type] of [[document, "visibilitychange"], [window, "online"], [window, "offline"]]) {
+  for (const [target, type] of [
+    [document, "visibilitychange"],
+    [window, "online"],
+    [window, "offline"],
+  ]) {
     listen(target, type, () => {
       closeStream();
       poll();

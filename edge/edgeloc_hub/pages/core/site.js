@@ -34,7 +34,10 @@ export function addFloor(typed) {
 }
 
 export const planOf = (floor) => plans().find((plan) => sameFloor(plan, floor));
-export const roomsHere = () => status().rooms.filter(isHere).map((one) => one.room);
+export const roomsHere = () =>
+  status()
+    .rooms.filter(isHere)
+    .map((one) => one.room);
 
 /** Whether the floor can be drawn to scale. */
 export const hasMap = () => status().has_coordinates || Boolean(planOf(currentFloor())?.transform);
@@ -42,7 +45,9 @@ export const hasMap = () => status().has_coordinates || Boolean(planOf(currentFl
 /** A zone with no building, or no floor, is on all of them. */
 export function zonesHere() {
   const here = currentFloor();
-  return zones().filter((zone) => ["building", "floor"].every((key) => [null, here[key]].includes(zone[key])));
+  return zones().filter((zone) =>
+    ["building", "floor"].every((key) => [null, here[key]].includes(zone[key])),
+  );
 }
 
 export function floorName({ building, floor }) {

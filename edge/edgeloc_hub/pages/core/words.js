@@ -1,6 +1,11 @@
 // Numbers, times and messages as people read them.
 
-const SPANS = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
+const SPANS = [
+  [86400, "d"],
+  [3600, "h"],
+  [60, "min"],
+  [1, "s"],
+];
 const shortNumbers = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 

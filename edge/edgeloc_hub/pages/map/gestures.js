@@ -60,7 +60,8 @@ export function followGestures(element, { pan, zoom, fit, tap, grab }) {
     else if (event.key === "+" || event.key === "=") zoom(ZOOM_STEP);
     else if (event.key === "-") zoom(1 / ZOOM_STEP);
     else if (event.key === "0") fit();
-    else if (event.key === "Enter" || event.key === " ") tap([element.clientWidth / 2, element.clientHeight / 2]);
+    else if (event.key === "Enter" || event.key === " ")
+      tap([element.clientWidth / 2, element.clientHeight / 2]);
     else return;
     event.preventDefault();
   };

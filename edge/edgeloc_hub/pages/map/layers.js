@@ -1,9 +1,9 @@
 // Layers that several pages draw.
 
 import { hasPoint, isHere, pointOf, zonesHere } from "../core/site.js";
-import { boxAround, centreOf } from "./sheet.js";
+import { between, boxAround, centreOf } from "./sheet.js";
 
-const CAPTION_INSET = 14;
+const CAPTION_INSET = 11;
 
 export const drawnRoom = (name) => zonesHere().find((zone) => zone.kind === "room" && zone.name === name);
 
@@ -15,16 +15,25 @@ export function zonesLayer({ outlined = false, hidden = () => null } = {}) {
       const [left, top, right, bottom] = boxAround(zone.polygon.map(pen.toScreen));
       const centre = centreOf(zone.polygon);
       if (zone.kind === "zone") {
-        pen.path(zone.polygon, { closed: true, colour: "zone", fill: 0.09, stroke: 0.8, width: 1.5, dash: [5, 5] });
+        pen.path(zone.polygon, {
+          closed: true,
+          colour: "zone",
+          fill: 0.09,
+          stroke: 0.8,
+          width: 1.5,
+          dash: [5, 5],
+        });
         // A zone often has the same middle as a room, so its name goes nearer its top.
-        const [u, v] = sheet.fromSite(centre);
-        const [, least] = boxAround(zone.polygon.map(sheet.fromSite));
-        const inset = Math.min(CAPTION_INSET / ((bottom - top) / 2), 1);
-        const isBox = zone.polygon.map(pen.toScreen).filter(([, y]) => y - top < CAPTION_INSET).length > 1;
-        pen.text(isBox ? sheet.toSite([u, least + (v - least) * inset]) : centre, zone.name, "zone", right - left);
+        const highest = centreOf(
+          zone.polygon.filter((corner) => pen.toScreen(corner)[1] - top < CAPTION_INSET),
+        );
+        const share = Math.min(CAPTION_INSET / ((bottom - top) / 2), 1);
+        pen.text(between(highest, centre, share), zone.name, "zone", right - left);
       } else {
-        if (outlined) pen.path(zone.polygon, { closed: true, colour: "accent", fill: 0.05, stroke: 0.7, width: 1.5 });
-        else if (!sheet.image) pen.path(zone.polygon, { closed: true, colour: "muted", fill: 0.06, stroke: 0.6 });
+        if (outlined)
+          pen.path(zone.polygon, { closed: true, colour: "accent", fill: 0.05, stroke: 0.7, width: 1.5 });
+        else if (!sheet.image)
+          pen.path(zone.polygon, { closed: true, colour: "muted", fill: 0.06, stroke: 0.6 });
         pen.text(centre, zone.name, "muted", right - left);
       }
     }
@@ -40,4 +49,5 @@ export function drawPins(pen, points, colourAt = () => "accent") {
 }
 
 /** The points of those places that are on the current floor. */
-export const pointsHere = (places) => (places ?? []).filter((one) => hasPoint(one) && isHere(one)).map(pointOf);
+export const pointsHere = (places) =>
+  (places ?? []).filter((one) => hasPoint(one) && isHere(one)).map(pointOf);

@@ -55,7 +55,11 @@ export function createMap({ label, sheet: currentSheet, layers, onTap, onDrag, c
     const [left, top, right, bottom] = sheet.box;
     const [width, height] = size.map((side) => Math.max(side - 2 * PADDING, 1));
     const scale = Math.min(width / (right - left), height / (bottom - top));
-    return { scale, left: (size[0] - (left + right) * scale) / 2, top: (size[1] - (top + bottom) * scale) / 2 };
+    return {
+      scale,
+      left: (size[0] - (left + right) * scale) / 2,
+      top: (size[1] - (top + bottom) * scale) / 2,
+    };
   }
 
   function show(next) {
@@ -75,7 +79,8 @@ export function createMap({ label, sheet: currentSheet, layers, onTap, onDrag, c
 
   function targetAt(position) {
     const near = (pen?.targets ?? []).filter((one) => distance(one.position, position) < REACH);
-    return near.sort((one, other) => distance(one.position, position) - distance(other.position, position))[0]?.value;
+    return near.sort((one, other) => distance(one.position, position) - distance(other.position, position))[0]
+      ?.value;
   }
 
   function draw() {
@@ -98,9 +103,12 @@ export function createMap({ label, sheet: currentSheet, layers, onTap, onDrag, c
     image.hidden = !sheet.image;
     if (!sheet.image) isBroken.set(false);
     else if (sheet.image !== before?.image) image.src = sheet.image;
-    // The floors of a building line up, so a view of one is kept for the next.
-    if (isFitted || String(before.box) !== String(sheet.box)) fit();
-    else redraw();
+    if (isFitted) fit();
+    // A bare sheet that has grown has a new origin, and what is in sight must stay where it is.
+    else if (sheet.floor && sheet.floor === before.floor)
+      pan(...before.fromSite(sheet.toSite([0, 0])).map((shift) => shift * view.scale));
+    // The plans of a building's floors line up, so a view of one is kept for the next.
+    else show(String(before.box) === String(sheet.box) ? view : null);
   });
   effect(() => {
     theme();
@@ -146,7 +154,8 @@ export function createMap({ label, sheet: currentSheet, layers, onTap, onDrag, c
     canvas,
     h("div.crosshair"),
     ruler,
-    () => isBroken() && notice("warn", "The plan's picture did not load. Reload the page, or upload it again."),
+    () =>
+      isBroken() && notice("warn", "The plan's picture did not load. Reload the page, or upload it again."),
     h(
       "div.zoom",
       iconButton("plus", "Zoom in", () => zoom(ZOOM_STEP)),

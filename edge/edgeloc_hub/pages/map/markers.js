@@ -3,14 +3,13 @@
 import { currentFloor, hasPoint, pointOf, sameFloor } from "../core/site.js";
 import { drawnRoom } from "./layers.js";
 import { colourOf, hashOf } from "./pen.js";
-import { centreOf } from "./sheet.js";
+import { between, centreOf } from "./sheet.js";
 
 const GLIDE_MILLISECONDS = 900;
 /** With more devices in sight, radii, trails and names would hide the plan. Zooming in shows them. */
 const CROWD = 40;
 
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
-const between = (from, to, share) => from.map((value, axis) => value + (to[axis] - value) * share);
 
 export function markersLayer(markers, selected) {
   let glides = new Map();
@@ -40,10 +39,11 @@ export function markersLayer(markers, selected) {
     }
     for (const { marker, point, colour } of chosen) {
       pen.pin(point, 8, colour);
-      pen.label(point, marker.name, { colour: "surface", ground: "ink", gap: 24 });
+      pen.label(point, marker.name, { colour: "surface", ground: "ink", gap: 24, isNeeded: true });
     }
     for (const { marker, point } of detailed) {
-      if (marker.id !== selected()) pen.label(point, marker.name, { colour: marker.isStale ? "muted" : "ink" });
+      if (marker.id !== selected())
+        pen.label(point, marker.name, { colour: marker.isStale ? "muted" : "ink" });
     }
   };
 }

@@ -11,10 +11,15 @@ export function readPalette() {
   const style = getComputedStyle(document.documentElement);
   const read = (name) => style.getPropertyValue(`--${name}`);
   const devices = Array.from({ length: DEVICE_COLOURS }, (_, index) => [index, read(`device-${index}`)]);
-  return Object.fromEntries([...COLOURS.map((name) => [name, read(name)]), ...devices, ["font", read("font")]]);
+  return Object.fromEntries([
+    ...COLOURS.map((name) => [name, read(name)]),
+    ...devices,
+    ["font", read("font")],
+  ]);
 }
 
-export const hashOf = (text) => [...text].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) >>> 0, 7);
+export const hashOf = (text) =>
+  [...text].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) >>> 0, 7);
 export const colourOf = (deviceId) => hashOf(deviceId) % DEVICE_COLOURS;
 
 export class Pen {
@@ -22,7 +27,8 @@ export class Pen {
   targets = [];
   /** A layer sets this to be drawn again in the next frame. */
   isMoving = false;
-  #labels = [];
+  /** The middle and the width of each pin and label so far. */
+  #taken = [];
 
   constructor(context, palette, size, toScreen, pixelsALength) {
     Object.assign(this, { context, palette, size, toScreen, pixelsALength });
@@ -61,7 +67,9 @@ export class Pen {
   pin(point, radius, colour, text) {
     this.circles([point], radius + 2, { colour: "surface", fill: 1 });
     this.circles([point], radius, { colour, fill: 1 });
-    if (text) this.#write(text, ...this.toScreen(point), "surface");
+    const [x, y] = this.toScreen(point);
+    this.#taken.push({ x, y, width: 2 * radius });
+    if (text) this.#write(text, x, y, "surface");
   }
 
   /** Text with a halo. It is left out if it is wider than `room`. */
@@ -74,17 +82,19 @@ export class Pen {
     this.#write(text, x, y, colour);
   }
 
-  /** A name above a point, or else under it. It is left out if it would cover an earlier one. */
-  label(point, name, { colour = "ink", ground = "surface", gap = 21 } = {}) {
+  /** A name above a point, or else under it. Unless `isNeeded`, it is left out if it would cover another. */
+  label(point, name, { colour = "ink", ground = "surface", gap = 21, isNeeded = false } = {}) {
     const letters = [...name];
     const text = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : name;
     const [x, middle] = this.toScreen(point);
     const width = this.context.measureText(text).width + 14;
     const isFree = (y) =>
-      this.#labels.every((one) => Math.abs(one.x - x) > (one.width + width) / 2 || Math.abs(one.y - y) > LABEL_HEIGHT);
-    const y = [middle - gap, middle + gap].find(isFree);
-    if (y === undefined) return;
-    this.#labels.push({ x, y, width });
+      this.#taken.every(
+        (one) => Math.abs(one.x - x) > (one.width + width) / 2 || Math.abs(one.y - y) > LABEL_HEIGHT,
+      );
+    const y = [middle - gap, middle + gap].find(isFree) ?? (isNeeded ? middle - gap : null);
+    if (y === null) return;
+    this.#taken.push({ x, y, width });
     this.context.beginPath();
     this.context.roundRect(x - width / 2, y - LABEL_HEIGHT / 2, width, LABEL_HEIGHT, 6);
     this.#paint({ colour: ground, fill: 0.95 });

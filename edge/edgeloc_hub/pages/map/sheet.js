@@ -14,7 +14,10 @@ function sheetOf([a, b, c, d, e, f], degrees) {
   const [east, north] = axisLengths(degrees, f);
   return {
     toSite: ([u, v]) => [a * u + b * v + c, d * u + e * v + f],
-    fromSite: ([x, y]) => [(e * (x - c) - b * (y - f)) / determinant, (a * (y - f) - d * (x - c)) / determinant],
+    fromSite: ([x, y]) => [
+      (e * (x - c) - b * (y - f)) / determinant,
+      (a * (y - f) - d * (x - c)) / determinant,
+    ],
     /** The length on the site of one unit of the sheet. */
     unitLength: Math.sqrt(Math.abs(determinant) * east * north),
   };
@@ -27,14 +30,17 @@ export const planSheet = (plan, degrees) => ({
 });
 
 /** For a plan that is being placed. Its points are pixels, and it has no scale. */
-export const pixelSheet = (plan) => ({ ...planSheet({ ...plan, transform: [1, 0, 0, 0, 1, 0] }), unitLength: null });
+export const pixelSheet = (plan) => ({
+  ...planSheet({ ...plan, transform: [1, 0, 0, 0, 1, 0] }),
+  unitLength: null,
+});
 
 /** For a floor with no plan. `box` is the least x and y to show and then the greatest, or null. */
-export function bareSheet(box, degrees) {
+export function bareSheet(box, leastMargin, degrees) {
   const [west, south, east, north] = box ?? [0, 0, 0, 0];
   const [xLength, yLength] = axisLengths(degrees, north);
   const [width, height] = [(east - west) * xLength, (north - south) * yLength];
-  const margin = Math.max(width, height) * MARGIN || BARE_SIDE / 2;
+  const margin = Math.max(width * MARGIN, height * MARGIN, leastMargin) || BARE_SIDE / 2;
   return {
     ...sheetOf([1 / xLength, 0, west, 0, -1 / yLength, north], degrees),
     box: [-margin, -margin, width + margin, height + margin],
@@ -44,7 +50,12 @@ export function bareSheet(box, degrees) {
 export function boxAround(points) {
   if (!points.length) return null;
   return points.reduce(
-    ([west, south, east, north], [x, y]) => [Math.min(west, x), Math.min(south, y), Math.max(east, x), Math.max(north, y)],
+    ([west, south, east, north], [x, y]) => [
+      Math.min(west, x),
+      Math.min(south, y),
+      Math.max(east, x),
+      Math.max(north, y),
+    ],
     [...points[0], ...points[0]],
   );
 }
@@ -52,4 +63,5 @@ export function boxAround(points) {
 export const centreOf = (points) =>
   [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
 
+export const between = (from, to, share) => from.map((value, axis) => value + (to[axis] - value) * share);
 export const distance = ([x1, y1], [x2, y2]) => Math.hypot(x2 - x1, y2 - y1);

@@ -14,6 +14,7 @@ import { bareSheet, boxAround, planSheet } from "./sheet.js";
 
 const MOST_FLOOR_BUTTONS = 4;
 const MOST_IN_A_ROOM = 12;
+const MARGIN_RADII = 2;
 
 export function floorPicker() {
   const value = () => site.floorKey(site.currentFloor());
@@ -32,24 +33,35 @@ export function floorSheet(places, { bare = false } = {}) {
   const plan = computed(() => (bare ? null : site.planOf(site.currentFloor())));
   const degrees = computed(() => status().degrees);
   let seen = {};
-  const box = computed(() => {
+  const extent = computed(() => {
     if (plan()?.transform) return null;
     const key = site.floorKey(site.currentFloor());
     const points = [...pointsHere(places()), ...site.zonesHere().flatMap((zone) => zone.polygon ?? [])];
     const kept = seen.key === key && seen.box ? [seen.box.slice(0, 2), seen.box.slice(2)] : [];
-    seen = { key, box: boxAround([...points, ...kept]) };
-    return seen.box;
+    // The first radius is enough to keep a lone device's circle from filling the map.
+    const margin = seen.margin || MARGIN_RADII * (places()?.find((place) => place.radius)?.radius ?? 0);
+    seen = { key, box: boxAround([...points, ...kept]), margin };
+    return seen;
   });
-  return () => (plan()?.transform ? planSheet(plan(), degrees()) : bareSheet(box(), degrees()));
+  return () => {
+    if (!extent()) return planSheet(plan(), degrees());
+    return { ...bareSheet(extent().box, extent().margin, degrees()), floor: extent().key };
+  };
 }
 
 export function stage(content, ...tools) {
-  const simulated = when(() => status().simulated, () => badge("Simulated", "warn"));
+  const simulated = when(
+    () => status().simulated,
+    () => badge("Simulated", "warn"),
+  );
   return h("div.stage", h("div.tools", tools, simulated), content);
 }
 
 export const legend = (...entries) =>
-  h("ul.legend", entries.map(([colour, text]) => h("li", { "--colour": `var(--${colour})` }, text)));
+  h(
+    "ul.legend",
+    entries.map(([colour, text]) => h("li", { "--colour": `var(--${colour})` }, text)),
+  );
 
 export const deviceDot = (id, isStale) =>
   h("i.dot", { "--colour": `var(--device-${colourOf(id)})`, "data-stale": isStale });
@@ -58,7 +70,8 @@ export const deviceDot = (id, isStale) =>
 export function devicesStage(markers, selected, choose) {
   const wanted = signal(null);
   const hasRooms = () => site.roomsHere().length > 0;
-  const canMap = () => site.hasMap() && (status().has_coordinates || site.zonesHere().some((zone) => zone.polygon));
+  const canMap = () =>
+    site.hasMap() && (status().has_coordinates || site.zonesHere().some((zone) => zone.polygon));
   const view = computed(() => {
     if (canMap() && hasRooms()) return wanted() ?? "map";
     return canMap() || (site.hasMap() && !hasRooms()) ? "map" : "board";
@@ -75,11 +88,21 @@ export function devicesStage(markers, selected, choose) {
         return marker && untracked(() => positionOf(marker));
       },
     });
-  const views = [["map", "Map"], ["board", "Rooms"]];
+  const views = [
+    ["map", "Map"],
+    ["board", "Rooms"],
+  ];
   return stage(
-    when(() => view() === "map", map, () => board(markers, selected, choose)),
+    when(
+      () => view() === "map",
+      map,
+      () => board(markers, selected, choose),
+    ),
     floorPicker(),
-    when(() => canMap() && hasRooms(), () => segments("View", view, wanted.set, views)),
+    when(
+      () => canMap() && hasRooms(),
+      () => segments("View", view, wanted.set, views),
+    ),
   );
 }
 
@@ -102,14 +125,28 @@ function board(markers, selected, choose) {
     const { id } = device();
     const attributes = { "aria-pressed": () => selected() === id, onclick: () => choose(id) };
     const text = () => device().name + (device().isStale ? " (last seen)" : "");
-    return h("button.chip", attributes, deviceDot(id, () => device().isStale), h("span", text));
+    return h(
+      "button.chip",
+      attributes,
+      deviceDot(id, () => device().isStale),
+      h("span", text),
+    );
   };
   const tile = (room) =>
     h(
       "li.room",
       { "data-occupied": () => room().present > 0 },
-      h("header", h("h2", room().name ?? "No room"), h("span", () => String(room().present || "Empty"))),
-      each(h("div.chips"), () => room().shown, (device) => device.id, chip),
+      h(
+        "header",
+        h("h2", room().name ?? "No room"),
+        h("span", () => String(room().present || "Empty")),
+      ),
+      each(
+        h("div.chips"),
+        () => room().shown,
+        (device) => device.id,
+        chip,
+      ),
       () => room().more > 0 && h("small", `and ${room().more} more`),
     );
   return when(

@@ -13,7 +13,9 @@ const TITLES = { spot: "Spot", walk: "Walk", room: "Room", follow: "App" };
 const WAYS = {
   spot: ({ points }) => ({
     fields: h("p.muted", () =>
-      points().length ? `Stand still at ${pointName(points()[0])} while it records.` : "Tap the map where you stand.",
+      points().length
+        ? `Stand still at ${pointName(points()[0])} while it records.`
+        : "Tap the map where you stand.",
     ),
     isReady: () => points().length > 0,
     verb: "Record here",
@@ -27,7 +29,11 @@ const WAYS = {
           ? `${counted(points().length, "waypoint")}. Stand at the first, then start.`
           : "Tap where the walk starts, each turn, and its end.",
       ),
-      button("Back", () => points.set(points().slice(0, -1)), { look: "small", icon: "undo", disabled: () => !points().length }),
+      button("Back", () => points.set(points().slice(0, -1)), {
+        look: "small",
+        icon: "undo",
+        disabled: () => !points().length,
+      }),
     ),
     isReady: () => points().length > 1,
     verb: "Start walking",
@@ -40,7 +46,10 @@ const WAYS = {
     labels: () => ({ kind: "stay", room: room().trim() }),
   }),
   follow: () => ({
-    fields: h("p.muted", "For FIND3's app: name each room there, in its learning mode. The hub stores those names until you stop."),
+    fields: h(
+      "p.muted",
+      "For FIND3's app: name each room there, in its learning mode. The hub stores those names until you stop.",
+    ),
     isReady: () => true,
     verb: "Follow the app",
     labels: () => ({ kind: "follow" }),
@@ -55,8 +64,18 @@ export function chooser(draft, device, start) {
     return form(() => start(labels()), fields, h("div.thumb", go));
   };
   return [
-    when(() => findDevice(device())?.silent, () => notice("warn", "This device is silent. Check that it is on and sending.")),
-    keyed(draft.modes, (modes) => segments("How to survey", draft.mode, draft.setMode, modes.map((mode) => [mode, TITLES[mode]]))),
+    when(
+      () => findDevice(device())?.silent,
+      () => notice("warn", "This device is silent. Check that it is on and sending."),
+    ),
+    keyed(draft.modes, (modes) =>
+      segments(
+        "How to survey",
+        draft.mode,
+        draft.setMode,
+        modes.map((mode) => [mode, TITLES[mode]]),
+      ),
+    ),
     keyed(draft.mode, way),
   ];
 }
@@ -71,13 +90,20 @@ export function roomTiles(coverage, draft, open) {
   const tile = (one) => {
     const { room } = one();
     const share = () => Math.min(one().scans / one().wanted, 1);
-    const note = () => counted(one().scans, "scan") + (one().scans && share() < 1 ? ` of ${one().wanted}` : "");
+    const note = () =>
+      counted(one().scans, "scan") + (one().scans && share() < 1 ? ` of ${one().wanted}` : "");
     const attributes = {
       "aria-pressed": () => (open()?.room ?? draft.room()) === room,
       disabled: () => Boolean(open()) || draft.mode() !== "room",
       onclick: () => draft.room.set(room),
     };
-    return h("button.room", attributes, h("strong", room), h("small", note), meter(share, () => (share() < 1 ? "warn" : "good")));
+    return h(
+      "button.room",
+      attributes,
+      h("strong", room),
+      h("small", note),
+      meter(share, () => (share() < 1 ? "warn" : "good")),
+    );
   };
   return when(
     () => rooms().length,

@@ -7,7 +7,15 @@ import { link } from "../core/route.js";
 import { signal } from "../core/signals.js";
 import { floorKey, floorName, floorOf, hasPoint, placeName } from "../core/site.js";
 import { counted, dateAndTime, number } from "../core/words.js";
-import { button, downloadButton, field, iconButton, input, linkButton, uploadButton } from "../ui/controls.js";
+import {
+  button,
+  downloadButton,
+  field,
+  iconButton,
+  input,
+  linkButton,
+  uploadButton,
+} from "../ui/controls.js";
 import { ask, askToDestroy } from "../ui/dialogs.js";
 import { each, h, when } from "../ui/dom.js";
 import { actions, card, empty, loaded, page, row, stat } from "../ui/parts.js";
@@ -20,7 +28,15 @@ export function recordsPage() {
   const upload = async (file) => toast(`Added ${counted((await post("survey/file", file)).scans, "scan")}.`);
   const rooms = () => survey().rooms.filter((room) => room.scans);
   const nothing = () =>
-    card(null, empty("survey", "The survey is empty", "Record some places, or upload a survey in JSON Lines.", linkButton("Start surveying", link("survey"), { look: "primary" })));
+    card(
+      null,
+      empty(
+        "survey",
+        "The survey is empty",
+        "Record some places, or upload a survey in JSON Lines.",
+        linkButton("Start surveying", link("survey"), { look: "primary" }),
+      ),
+    );
   const figures = () =>
     h(
       "div.stats",
@@ -31,12 +47,28 @@ export function recordsPage() {
   return page(
     "Survey data",
     "Changes take effect with the next model that you train.",
-    actions(uploadButton("Upload a survey", null, upload), when(() => survey()?.scans, () => downloadButton("Download", "api/survey/file"))),
+    actions(
+      uploadButton("Upload a survey", null, upload),
+      when(
+        () => survey()?.scans,
+        () => downloadButton("Download", "api/survey/file"),
+      ),
+    ),
     loaded(survey, () => [
       when(() => survey().scans, figures, nothing),
       listCard("Rooms", rooms, (room) => floorKey(room) + room.room, roomRow),
-      listCard("Latest visits", () => survey().visits, (visit) => visit.id, visitRow),
-      listCard("Deleted", () => survey().drops, (drop) => drop.number, dropRow),
+      listCard(
+        "Latest visits",
+        () => survey().visits,
+        (visit) => visit.id,
+        visitRow,
+      ),
+      listCard(
+        "Deleted",
+        () => survey().drops,
+        (drop) => drop.number,
+        dropRow,
+      ),
     ]),
   );
 }
@@ -59,7 +91,9 @@ function roomRow(room) {
   const labels = { ...floorOf(room()), room: room().room };
   const name = placeName(labels);
   const drop = () =>
-    askToDestroy(`Delete the scans of ${name}?`, "You can restore them on this page.", "Delete", () => post("survey/drop", labels));
+    askToDestroy(`Delete the scans of ${name}?`, "You can restore them on this page.", "Delete", () =>
+      post("survey/drop", labels),
+    );
   return row(
     name,
     () => counted(room().scans, "scan"),
@@ -81,16 +115,23 @@ function renameRoom(labels) {
 }
 
 function visitRow(visit) {
-  const title = () => (visit().walk === null ? placeName(visit()) : `Walk ${visit().walk} · ${floorName(visit())}`);
+  const title = () =>
+    visit().walk === null ? placeName(visit()) : `Walk ${visit().walk} · ${floorName(visit())}`;
   const note = () => {
     const { scans, device, time } = visit();
-    return [counted(scans, "scan"), findDevice(device)?.name ?? device, time && dateAndTime(time)].filter(Boolean).join(" · ");
+    return [counted(scans, "scan"), findDevice(device)?.name ?? device, time && dateAndTime(time)]
+      .filter(Boolean)
+      .join(" · ");
   };
   const undo = async () => {
     await remove(path`survey/visits/${visit().id}`);
     toast("Deleted. You can restore it below.");
   };
-  return row(title, note, iconButton("delete", () => `Delete the visit to ${title()}`, undo));
+  return row(
+    title,
+    note,
+    iconButton("delete", () => `Delete the visit to ${title()}`, undo),
+  );
 }
 
 function dropRow(drop) {
@@ -98,5 +139,9 @@ function dropRow(drop) {
     const { scans } = await post("survey/restore", { number: drop().number });
     toast(`Restored ${counted(scans, "scan")}.`);
   };
-  return row(() => drop().places.join("; "), () => counted(drop().scans, "scan"), button("Restore", restore, { look: "small", icon: "undo" }));
+  return row(
+    () => drop().places.join("; "),
+    () => counted(drop().scans, "scan"),
+    button("Restore", restore, { look: "small", icon: "undo" }),
+  );
 }

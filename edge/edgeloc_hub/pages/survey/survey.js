@@ -13,7 +13,8 @@ import { floorPicker, floorSheet, legend, stage } from "../map/stage.js";
 import { button, field, input, linkButton, select } from "../ui/controls.js";
 import { ask } from "../ui/dialogs.js";
 import { h, keyed, when } from "../ui/dom.js";
-import { empty, heading, loaded, notice } from "../ui/parts.js";
+import { badge, empty, heading, loaded, notice } from "../ui/parts.js";
+import { toastError } from "../ui/toast.js";
 import { chooser, roomTiles } from "./chooser.js";
 import { ownVisits, startVisit, withUnsent } from "./taps.js";
 import { outcome, visitPanel } from "./visit.js";
@@ -29,11 +30,21 @@ const carried = storedSignal("carried", "");
 export function surveyPage() {
   const { correct } = route().query;
   if (correct) carried.set(correct);
-  const coverage = resource(path`survey?reach=${REACHES[site.unit()] ?? USUAL_REACH}`, ["survey", "zones"], COVERAGE_REST_SECONDS);
+  const coverage = resource(
+    path`survey?reach=${REACHES[site.unit()] ?? USUAL_REACH}`,
+    ["survey", "zones"],
+    COVERAGE_REST_SECONDS,
+  );
   const listed = resource("survey/visits", ["survey"]);
   const visits = computed(() => (listed() ?? []).map(withUnsent));
-  const device = computed(() => findDevice(carried())?.device ?? (devices().length === 1 ? devices()[0].device : ""));
-  const open = computed(() => visits().find((visit) => !visit.ended && visit.device === device()));
+  const device = computed(
+    () => findDevice(carried())?.device ?? (devices().length === 1 ? devices()[0].device : ""),
+  );
+  // The stream may tell of a visit before the answer to its request says that it is this browser's.
+  const isStarting = signal(false);
+  const open = computed(() =>
+    isStarting() ? null : visits().find((one) => !one.ended && one.device === device()),
+  );
   const latest = computed(() => visits().find((visit) => ownVisits().includes(visit.id)));
 
   const wantedMode = signal(null);
@@ -58,14 +69,25 @@ export function surveyPage() {
 
   const start = async (labels) => {
     const count = correct && labels.kind === "stay" ? CORRECTION_SCANS : null;
-    const visit = await startVisit({ device: device(), ...site.currentFloor(), count, ...labels });
-    carried.set(visit.device);
-    if (!listed().some((one) => one.id === visit.id)) listed.set([visit, ...listed()]);
-    draft.points.set([]);
-    draft.room.set("");
+    isStarting.set(true);
+    try {
+      const visit = await startVisit({ device: device(), ...site.currentFloor(), count, ...labels });
+      carried.set(visit.device);
+      if (!listed().some((one) => one.id === visit.id)) listed.set([visit, ...listed()]);
+      draft.points.set([]);
+      draft.room.set("");
+    } catch (error) {
+      // A visit that is under way may take the form's place, so the form cannot show this.
+      toastError(error);
+    } finally {
+      isStarting.set(false);
+    }
   };
   const controls = () => [
-    when(() => !open() || !ownVisits().includes(open().id), () => devicePicker(device, visits)),
+    when(
+      () => !open() || !ownVisits().includes(open().id),
+      () => devicePicker(device, visits),
+    ),
     keyed(
       () => open()?.id,
       (id) =>
@@ -73,26 +95,45 @@ export function surveyPage() {
           ? visitPanel(open)
           : [
               correct && notice("info", "Say where the device really is. The next model learns from it."),
-              keyed(() => latest()?.ended && latest(), (visit) => visit && outcome(visit)),
+              keyed(
+                () => latest()?.ended && latest(),
+                (visit) => visit && outcome(visit),
+              ),
               chooser(draft, device, start),
             ],
     ),
   ];
   const noDevice = () =>
-    empty("connect", "No device to carry", "A browser cannot scan, so this page steers a device that can.", linkButton("Connect a device", link("connect"), { look: "primary" }));
+    empty(
+      "connect",
+      "No device to carry",
+      "A browser cannot scan, so this page steers a device that can.",
+      linkButton("Connect a device", link("connect"), { look: "primary" }),
+    );
   const map = () => coverageMap(coverage, visits, open, draft);
-  const showsMap = () => site.hasMap() && (open() ? open().kind === "walk" || site.hasPoint(open()) : ["spot", "walk"].includes(draft.mode()));
+  const showsMap = () =>
+    site.hasMap() &&
+    (open() ? open().kind === "walk" || site.hasPoint(open()) : ["spot", "walk"].includes(draft.mode()));
   return h(
     "div.split.survey",
     stage(
       when(showsMap, map, () => loaded(coverage, () => roomTiles(coverage, draft, open))),
       floorPicker(),
+      () => site.floors().length === 1 && badge(site.floorName(site.currentFloor())),
       button("Floor", askForFloor, { look: "small", icon: "plus", "aria-label": "Survey another floor" }),
     ),
     h(
       "section.panel",
-      h("header", heading("Survey"), h("a", { href: link("records") }, () => coverage() && counted(coverage().scans, "scan"))),
-      when(() => devices().length, () => loaded(listed, controls), noDevice),
+      h(
+        "header",
+        heading("Survey"),
+        h("a", { href: link("records") }, () => coverage() && counted(coverage().scans, "scan")),
+      ),
+      when(
+        () => devices().length,
+        () => loaded(listed, controls),
+        noDevice,
+      ),
     ),
   );
 }
@@ -102,7 +143,10 @@ function devicePicker(device, visits) {
     const isBusy = visits().some((visit) => !visit.ended && visit.device === one.device);
     return nameOf(one) + (isBusy ? " (surveying)" : one.silent ? " (silent)" : "");
   };
-  const options = computed(() => [["", "Choose a device…"], ...devices().map((one) => [one.device, label(one)])]);
+  const options = computed(() => [
+    ["", "Choose a device…"],
+    ...devices().map((one) => [one.device, label(one)]),
+  ]);
   return h("div.carried", field("I am carrying", select(device, carried.set, options)));
 }
 
@@ -119,7 +163,10 @@ function coverageMap(coverage, visits, open, draft) {
       const point = site.hasPoint(visit) ? site.pointOf(visit) : visit.waypoints[visit.reached - 1];
       pen.path(visit.waypoints, { colour: isOwn ? "accent" : "muted", stroke: 0.8, width: 3, dash: [1, 7] });
       if (isOwn) pen.path(visit.waypoints.slice(0, visit.reached), { colour: "good", stroke: 1, width: 3 });
-      if (isOwn) drawPins(pen, visit.waypoints, (index) => (index < visit.reached ? "good" : index === visit.reached ? "accent" : "muted"));
+      if (isOwn)
+        drawPins(pen, visit.waypoints, (index) =>
+          index < visit.reached ? "good" : index === visit.reached ? "accent" : "muted",
+        );
       if (point && !(isOwn && visit.waypoints.length)) pen.pin(point, 8, isOwn ? "accent" : "muted");
       if (point) pen.label(point, findDevice(visit.device)?.name ?? visit.device, { gap: 25 });
     }
@@ -133,8 +180,10 @@ function coverageMap(coverage, visits, open, draft) {
       label: "Map of the survey",
       sheet: floorSheet(() => coverage()?.places),
       layers: [covered, zonesLayer(), underWay, drafted],
-      onTap: (point) => open() || draft.points.set(draft.mode() === "walk" ? [...draft.points(), point] : [point]),
-      onDrag: (target) => !open() && target && ((point) => draft.points.set(draft.points().with(target.index, point))),
+      onTap: (point) =>
+        open() || draft.points.set(draft.mode() === "walk" ? [...draft.points(), point] : [point]),
+      onDrag: (target) =>
+        !open() && target && ((point) => draft.points.set(draft.points().with(target.index, point))),
     }),
     legend(["good", "Surveyed"], ["warn", "Gap"]),
   ];
@@ -145,7 +194,11 @@ function askForFloor() {
     title: "Survey another floor",
     fields: () => [
       field("Floor", input({ name: "floor", required: true }), "A number, or a name."),
-      field("Building", input({ name: "building", value: site.currentFloor().building }), "Leave it empty if there is only one."),
+      field(
+        "Building",
+        input({ name: "building", value: site.currentFloor().building }),
+        "Leave it empty if there is only one.",
+      ),
     ],
     verb: "Add the floor",
     send: site.addFloor,

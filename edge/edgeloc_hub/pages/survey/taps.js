@@ -32,7 +32,9 @@ export function withUnsent(listed) {
   const visit = answer.ended || answer.reached > listed.reached ? answer : listed;
   const taps = unsent().filter((tap) => tap.visit === visit.id);
   const reached = Math.max(visit.reached, ...taps.map((tap) => (tap.waypoint ?? -1) + 1));
-  const isOver = taps.some((tap) => tap.waypoint === undefined) || (visit.kind === "walk" && reached === visit.waypoints.length);
+  const isOver =
+    taps.some((tap) => tap.waypoint === undefined) ||
+    (visit.kind === "walk" && reached === visit.waypoints.length);
   return { ...visit, reached, isOver };
 }
 
@@ -50,7 +52,10 @@ export async function startVisit(wanted) {
   }
   // Perhaps only the answer was lost. The surveyor will walk on, so such a visit must keep nothing.
   unsent.set([...unsent(), { abandoned: body }]);
-  throw new ApiError("the hub does not answer, so nothing is recorded; try again where the signal is better", 0);
+  throw new ApiError(
+    "the hub does not answer, so nothing is recorded; try again where the signal is better",
+    0,
+  );
 }
 
 /** Sends the taps, on whatever page is open, until the owner of the call ends. */
@@ -79,6 +84,7 @@ async function send({ visit, waypoint, at, abandoned }) {
     const { id } = await request("POST", "survey/visits", abandoned, PATIENCE_SECONDS);
     return send({ visit: id, at: abandoned.at });
   }
-  if (waypoint === undefined) return request("POST", path`survey/visits/${visit}/stop`, { at }, PATIENCE_SECONDS);
+  if (waypoint === undefined)
+    return request("POST", path`survey/visits/${visit}/stop`, { at }, PATIENCE_SECONDS);
   return request("PUT", path`survey/visits/${visit}/waypoints/${waypoint}`, { at }, PATIENCE_SECONDS);
 }

@@ -26,19 +26,43 @@ export function visitPanel(visit) {
   const { id, kind, count, waypoints } = visit();
   keepAwake();
   onCleanup(() => navigator.userActivation?.hasBeenActive && navigator.vibrate?.(BUZZ_MILLISECONDS));
-  const share = () => (kind === "walk" ? (visit().reached - 1) / (waypoints.length - 1) : visit().stored / count);
+  const share = () =>
+    kind === "walk" ? (visit().reached - 1) / (waypoints.length - 1) : visit().stored / count;
   const foreign = () =>
-    notice("warn", "Another browser is surveying with this device. Choose another device, or take over.", button("Take over", () => takeOver(id), { look: "small" }));
+    notice(
+      "warn",
+      "Another browser is surveying with this device. Choose another device, or take over.",
+      button("Take over", () => takeOver(id), { look: "small" }),
+    );
   return [
     h(
       "div.progress",
-      h("p", h("i.pulse"), h("b", () => placeName(visit()))),
-      h("output", h("strong", () => String(visit().stored)), count ? ` of ${count} scans` : " scans"),
+      h(
+        "p",
+        h("i.pulse"),
+        h("b", () => placeName(visit())),
+      ),
+      h(
+        "output",
+        h("strong", () => String(visit().stored)),
+        () => (count ? ` of ${count} scans` : ` scan${visit().stored === 1 ? "" : "s"}`),
+      ),
       kind !== "follow" && meter(share),
       h("small", () => adviceFor(visit())),
     ),
-    keyed(() => warningFor(visit()), (warning) => warning && notice("warn", warning)),
-    when(() => ownVisits().includes(id), () => when(() => !visit().isOver, () => controls(visit)), foreign),
+    keyed(
+      () => warningFor(visit()),
+      (warning) => warning && notice("warn", warning),
+    ),
+    when(
+      () => ownVisits().includes(id),
+      () =>
+        when(
+          () => !visit().isOver,
+          () => controls(visit),
+        ),
+      foreign,
+    ),
   ];
 }
 
@@ -46,6 +70,7 @@ function controls(visit) {
   const { id, kind } = visit();
   const isResting = signal(false);
   const arrive = () => {
+    if (isResting()) return;
     reachWaypoint(id, visit().reached);
     isResting.set(true);
     setTimeout(() => isResting.set(false), SLIP_MILLISECONDS);
@@ -53,21 +78,29 @@ function controls(visit) {
   return h(
     "div.thumb",
     button("Stop", () => stopVisit(id), { look: "large" }),
-    kind === "walk" && button(() => `I am at ${visit().reached + 1}`, arrive, { look: "primary large", disabled: isResting }),
+    kind === "walk" &&
+      button(() => `I am at ${visit().reached + 1}`, arrive, {
+        look: "primary large",
+        "aria-disabled": isResting,
+      }),
   );
 }
 
 function adviceFor(visit) {
   const heard = visit.heard ? ` The last scan heard ${counted(visit.heard, "access point")}.` : "";
   if (visit.isOver) return "Finishing…";
-  if (visit.kind === "walk") return `Walk straight to ${visit.reached + 1} at an even pace, and tap as you arrive.`;
-  if (visit.kind === "follow") return `Storing the rooms that the app names, for ${duration(visit.deadline - clock())} more.`;
+  if (visit.kind === "walk")
+    return `Walk straight to ${visit.reached + 1} at an even pace, and tap as you arrive.`;
+  if (visit.kind === "follow")
+    return `Storing the rooms that the app names, for ${duration(visit.deadline - clock())} more.`;
   return (visit.x === null ? "Move slowly around the room." : "Stand still.") + heard;
 }
 
 function warningFor(visit) {
   if (!isOnline()) {
-    const kept = unsent().length ? `${counted(unsent().length, "tap")} will be sent` : "Your taps are kept, and sent";
+    const kept = unsent().length
+      ? `${counted(unsent().length, "tap")} will be sent`
+      : "Your taps are kept, and sent";
     return `${kept} when the connection is back.${visit.kind === "stay" && !visit.isOver ? " Tap Stop before you move on." : ""}`;
   }
   const heard = findDevice(visit.device)?.last_seen ?? 0;
@@ -96,8 +129,17 @@ export function outcome(visit) {
     dismissed.set(visit.id);
     toast("Undone. Survey data can restore it.");
   };
-  const text = [trouble, `${counted(visit.stored, "scan")} kept: ${placeName(visit)}`].filter(Boolean).join(" ");
-  const element = notice(trouble || !visit.stored ? "warn" : "good", text, visit.stored > 0 && button("Undo", undo, { look: "small", icon: "undo" }));
+  const text = [trouble, `${counted(visit.stored, "scan")} kept: ${placeName(visit)}`]
+    .filter(Boolean)
+    .join(" ");
+  const element = notice(
+    trouble || !visit.stored ? "warn" : "good",
+    text,
+    visit.stored > 0 && button("Undo", undo, { look: "small", icon: "undo" }),
+  );
   element.role = "status";
-  return when(() => dismissed() !== visit.id, () => element);
+  return when(
+    () => dismissed() !== visit.id,
+    () => element,
+  );
 }

@@ -25,7 +25,12 @@ const buttonOf = (tag, look) => [tag, "button", ...(look?.split(" ") ?? [])].joi
 /** `look` holds any of primary, danger, quiet, small and large. Other options become attributes. */
 export function button(label, action, { look, icon: name, ...attributes } = {}) {
   const onclick = () => whileBusy(element, action, toastError);
-  const element = h(buttonOf("button", look), { type: "button", onclick, ...attributes }, name && icon(name), label);
+  const element = h(
+    buttonOf("button", look),
+    { type: "button", onclick, ...attributes },
+    name && icon(name),
+    label,
+  );
   return element;
 }
 
@@ -58,10 +63,14 @@ export function form(send, ...children) {
     event.preventDefault();
     refusal.set(null);
     const fields = [...new FormData(element)].map(([name, value]) => [name, value.trim?.() ?? value]);
-    whileBusy(element, () => send(Object.fromEntries(fields)), (error) => {
-      refusal.set(sentence(error.message));
-      element.querySelector(".refusal")?.scrollIntoView({ block: "nearest" });
-    });
+    whileBusy(
+      element,
+      () => send(Object.fromEntries(fields)),
+      (error) => {
+        refusal.set(sentence(error.message));
+        element.querySelector(".refusal")?.scrollIntoView({ block: "nearest" });
+      },
+    );
   };
   const complaint = () => refusal() && h("p.refusal", { role: "alert" }, refusal());
   const element = h("form.stack", { onsubmit }, children.slice(0, -1), complaint, children.at(-1));
@@ -72,7 +81,8 @@ export const field = (label, control, hint) =>
   h("div.field", h("label", h("span", label), control), hint && h("small", hint));
 
 export const input = (attributes) => h("input", { autocomplete: "off", ...attributes });
-export const numberInput = (attributes) => input({ type: "number", step: "any", required: true, ...attributes });
+export const numberInput = (attributes) =>
+  input({ type: "number", step: "any", required: true, ...attributes });
 
 export const boundInput = (text, attributes) =>
   input({ value: text, oninput: (event) => text.set(event.target.value), ...attributes });
@@ -80,10 +90,15 @@ export const boundInput = (text, attributes) =>
 /** `options` gives pairs of a value, which is text, and its label. */
 export function select(value, choose, options, attributes) {
   const element = h("select", { onchange: () => choose(element.value), ...attributes });
-  return each(element, options, ([key]) => key, (option) => {
-    const [key] = option();
-    return h("option", { value: key, selected: () => value() === key }, () => option()[1]);
-  });
+  return each(
+    element,
+    options,
+    ([key]) => key,
+    (option) => {
+      const [key] = option();
+      return h("option", { value: key, selected: () => value() === key }, () => option()[1]);
+    },
+  );
 }
 
 /** A row of buttons of which one is pressed. */

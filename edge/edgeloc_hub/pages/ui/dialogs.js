@@ -5,7 +5,12 @@ import { h } from "./dom.js";
 /** `build` gets the function that closes the dialog. */
 export function openDialog(title, build) {
   const [dialog, end] = scope(() =>
-    h("dialog", { "aria-label": title }, h("h2", title), build(() => dialog.close())),
+    h(
+      "dialog",
+      { "aria-label": title },
+      h("h2", title),
+      build(() => dialog.close()),
+    ),
   );
   dialog.onclose = () => {
     end();

@@ -32,7 +32,10 @@ export function keyed(value, build) {
 }
 
 export const when = (condition, build, otherwise) =>
-  keyed(() => Boolean(condition()), (holds) => (holds ? build() : otherwise?.()));
+  keyed(
+    () => Boolean(condition()),
+    (holds) => (holds ? build() : otherwise?.()),
+  );
 
 /** Fills `parent` with an element for each item, which lasts as long as its key. `build` gets a signal. */
 export function each(parent, items, keyOf, build) {

@@ -26,15 +26,20 @@ export const notice = (tone, text, ...rest) =>
 export const empty = (name, title, text, ...buttons) =>
   h("div.empty", icon(name), h("h2", title), h("p.muted", text), buttons.length > 0 && actions(buttons));
 
-export const stat = (label, value, note) => h("div.stat", h("span", label), h("strong", value), h("small", note));
+export const stat = (label, value, note) =>
+  h("div.stat", h("span", label), h("strong", value), h("small", note));
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 export const twoLines = (title, note) => h("span.lines", h("strong", title), h("small", note));
 export const row = (title, note, ...rest) => h("li.row", twoLines(title, note), rest);
 export const meter = (share, tone) => h("span.meter", { "--share": share, "data-tone": tone });
-export const bar = (label, share, figure, tone) => h("li.bar", h("span", label), h("b", figure), meter(share, tone));
+export const bar = (label, share, figure, tone) =>
+  h("li.bar", h("span", label), h("b", figure), meter(share, tone));
 
 /** For the hub's own sentences, which put commands between backticks. */
 export const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
@@ -45,5 +50,9 @@ export function loaded(source, build) {
     source.error()
       ? notice("warn", sentence(source.error()), button("Try again", source.refresh, { look: "small" }))
       : loading();
-  return when(() => source() !== undefined, build, () => waiting);
+  return when(
+    () => source() !== undefined,
+    build,
+    () => waiting,
+  );
 }

@@ -17,13 +17,29 @@ const MOST_EVENTS = 12;
 export function alertsPage() {
   const watched = () => zones().filter((zone) => zone.kind === "zone");
   const draw = () => isOwner() && linkButton("Draw a zone", link("zones"), { icon: "plus" });
-  const none = () => card(null, empty("alerts", "No zones yet", "A zone tells you when a device enters or leaves it.", draw()));
-  const events = () => each(h("ul.list", { role: "log" }), () => zoneEvents().slice(0, MOST_EVENTS), JSON.stringify, eventRow);
+  const none = () =>
+    card(
+      null,
+      empty("alerts", "No zones yet", "A zone tells you when a device enters or leaves it.", draw()),
+    );
+  const events = () =>
+    each(h("ul.list", { role: "log" }), () => zoneEvents().slice(0, MOST_EVENTS), JSON.stringify, eventRow);
   const lists = () =>
     h(
       "div.columns",
-      card("Zones", each(h("ul.list"), watched, (zone) => zone.id, zoneRow), actions(draw())),
-      card("Latest events", when(() => zoneEvents().length, events, () => h("p.muted", "No device has entered or left a zone since you opened the hub."))),
+      card(
+        "Zones",
+        each(h("ul.list"), watched, (zone) => zone.id, zoneRow),
+        actions(draw()),
+      ),
+      card(
+        "Latest events",
+        when(
+          () => zoneEvents().length,
+          events,
+          () => h("p.muted", "No device has entered or left a zone since you opened the hub."),
+        ),
+      ),
     );
   return page(
     "Alerts",
@@ -35,8 +51,16 @@ export function alertsPage() {
 
 function zoneRow(zone) {
   const inside = () => devices().filter((device) => device.zones.includes(zone().id));
-  const note = () => inside().map(nameOf).join(", ") || `${floorName(zone())} · dwell ${duration(zone().dwell)}`;
-  return row(() => zone().name, note, badge(() => `${inside().length} inside`, () => (inside().length ? "zone" : null)));
+  const note = () =>
+    inside().map(nameOf).join(", ") || `${floorName(zone())} · dwell ${duration(zone().dwell)}`;
+  return row(
+    () => zone().name,
+    note,
+    badge(
+      () => `${inside().length} inside`,
+      () => (inside().length ? "zone" : null),
+    ),
+  );
 }
 
 function eventRow(item) {
@@ -60,14 +84,22 @@ function webhook() {
     if (!delivered) throw new ApiError(`the test did not arrive: ${error}`, 0);
     toast("The test arrived.");
   };
-  const address = () => input({ name: "url", type: "url", value: settings().webhook_url, placeholder: "https://" });
+  const address = () =>
+    input({ name: "url", type: "url", value: settings().webhook_url, placeholder: "https://" });
   return card(
     "Webhook",
     loaded(settings, () =>
       form(
         save,
-        field("Address", address(), "The hub posts each event there as JSON. Leave it empty to send nothing."),
-        actions(submitButton("Save"), button("Send a test", test, { disabled: () => !settings()?.webhook_url })),
+        field(
+          "Address",
+          address(),
+          "The hub posts each event there as JSON. Leave it empty to send nothing.",
+        ),
+        actions(
+          submitButton("Save"),
+          button("Send a test", test, { disabled: () => !settings()?.webhook_url }),
+        ),
       ),
     ),
   );
@@ -76,6 +108,14 @@ function webhook() {
 const otherWays = () =>
   card(
     "MQTT and the event stream",
-    h("p.muted", withCode("A hub started with `--mqtt URL` publishes each event on `edgeloc/DEVICE/zone`. A program can also follow the stream:")),
-    copyable(`curl -N -H "Authorization: Bearer $EDGELOC_TOKEN" ${new URL("api/events", location)}`, "the command"),
+    h(
+      "p.muted",
+      withCode(
+        "A hub started with `--mqtt URL` publishes each event on `edgeloc/DEVICE/zone`. A program can also follow the stream:",
+      ),
+    ),
+    copyable(
+      `curl -N -H "Authorization: Bearer $EDGELOC_TOKEN" ${new URL("api/events", location)}`,
+      "the command",
+    ),
   );

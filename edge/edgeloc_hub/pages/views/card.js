@@ -19,7 +19,13 @@ export function modelCard(model, survey) {
   const { weak_spots: spots = [], confused = [], by_room: rooms = [] } = expected;
   const likely = (range, show) => range && `likely ${show(range[0])} to ${show(range[1])}`;
   const source = expected.held_out === "places" ? "at places" : "from blocks of time";
-  const roomBar = (room) => bar(placeName(room), room.right, `${percent(room.right)} of ${room.scans}`, room.right < GOOD_SHARE ? "warn" : "good");
+  const roomBar = (room) =>
+    bar(
+      placeName(room),
+      room.right,
+      `${percent(room.right)} of ${room.scans}`,
+      room.right < GOOD_SHARE ? "warn" : "good",
+    );
   return [
     h(
       "div.stats",
@@ -27,7 +33,12 @@ export function modelCard(model, survey) {
         stat("Mean error", length(expected.mean_error), likely(expected.mean_error_range, number)),
         stat("9 in 10 within", length(expected.p90_error)),
       ],
-      expected.labels_right != null && stat("Right floor and room", percent(expected.labels_right), likely(expected.labels_right_range, percent)),
+      expected.labels_right != null &&
+        stat(
+          "Right floor and room",
+          percent(expected.labels_right),
+          likely(expected.labels_right_range, percent),
+        ),
       stat("Access points", number(model.access_points), scans && `in ${counted(scans, "scan")}`),
     ),
     h(
@@ -46,22 +57,34 @@ export function modelCard(model, survey) {
           ? h("ul.list", spots.map(spotRow), confused.map(confusionRow))
           : h("p.muted", expected.weak_spots ? "Training found none." : "This model's card lists none."),
       ),
-      rooms.length > 0 && card(rooms.length > MOST_ROOMS ? "The hardest rooms" : "Right by room", h("ul.bars", rooms.slice(0, MOST_ROOMS).map(roomBar))),
+      rooms.length > 0 &&
+        card(
+          rooms.length > MOST_ROOMS ? "The hardest rooms" : "Right by room",
+          h("ul.bars", rooms.slice(0, MOST_ROOMS).map(roomBar)),
+        ),
     ),
   ];
 }
 
 const showButton = (place) =>
   when(hasMap, () =>
-    button("Show", () => {
-      showFloor(place);
-      document.querySelector(".framed")?.scrollIntoView({ block: "center" });
-    }, { look: "small" }),
+    button(
+      "Show",
+      () => {
+        showFloor(place);
+        document.querySelector(".framed")?.scrollIntoView({ block: "center" });
+      },
+      { look: "small" },
+    ),
   );
 
 function spotRow(spot, index) {
   const error = spot.mean_error == null ? "" : `, mean error ${length(spot.mean_error)}`;
-  return row(`${index + 1}. ${placeName(spot)}`, `${spot.missed} of ${counted(spot.scans, "scan")} missed${error}`, showButton(spot));
+  return row(
+    `${index + 1}. ${placeName(spot)}`,
+    `${spot.missed} of ${counted(spot.scans, "scan")} missed${error}`,
+    showButton(spot),
+  );
 }
 
 const confusionRow = ({ zone, taken_for: other, share }) =>
@@ -70,7 +93,9 @@ const confusionRow = ({ zone, taken_for: other, share }) =>
 function weakMap(spots, confused, survey) {
   const middleOf = (place) => {
     if (!isHere(place)) return null;
-    const points = drawnRoom(place.room)?.polygon ?? pointsHere(survey()?.places.filter(({ room }) => room === place.room));
+    const points =
+      drawnRoom(place.room)?.polygon ??
+      pointsHere(survey()?.places.filter(({ room }) => room === place.room));
     return points.length ? centreOf(points) : null;
   };
   const surveyed = (pen) => pen.circles(pointsHere(survey()?.places), 2, { colour: "good", fill: 0.6 });
@@ -85,10 +110,22 @@ function weakMap(spots, confused, survey) {
     spots.forEach((spot, index) => {
       const centre = hasPoint(spot) && isHere(spot) ? pointOf(spot) : middleOf(spot);
       if (!centre) return;
-      pen.circles([centre], (spot.radius ?? 0) * pen.pixelsALength, { colour: "bad", fill: 0.14, stroke: 0.8, dash: [4, 4] });
+      pen.circles([centre], (spot.radius ?? 0) * pen.pixelsALength, {
+        colour: "bad",
+        fill: 0.14,
+        stroke: 0.8,
+        dash: [4, 4],
+      });
       pen.pin(centre, 10, "bad", String(index + 1));
     });
   };
-  const map = createMap({ label: "Map of weak spots", sheet: floorSheet(() => [...(survey()?.places ?? []), ...spots]), layers: [surveyed, zonesLayer(), weaknesses] });
-  return stage([map, legend(["good", "Surveyed"], ["bad", "Weak spot"], ["warn", "Confused room"])], floorPicker());
+  const map = createMap({
+    label: "Map of weak spots",
+    sheet: floorSheet(() => [...(survey()?.places ?? []), ...spots]),
+    layers: [surveyed, zonesLayer(), weaknesses],
+  });
+  return stage(
+    [map, legend(["good", "Surveyed"], ["bad", "Weak spot"], ["warn", "Confused room"])],
+    floorPicker(),
+  );
 }

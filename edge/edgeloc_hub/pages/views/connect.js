@@ -21,26 +21,49 @@ export function connectPage() {
   const kind = signal("edgeloc");
   const instructions = () => connecting()?.instructions ?? [];
   const instruction = ({ text, note }) => [copyable(text, "the instructions"), h("p.muted", withCode(note))];
-  const phone = () => ["To survey, open ", h("b", connecting().address), " on your phone, and log in with the token."];
+  const address = () => (connecting().warning ? "the hub's network address" : h("b", connecting().address));
+  const phone = () => ["To survey, open ", address(), " on your phone, and log in with the token."];
   return page(
     "Connect a device",
     "A device scans for Wi-Fi or Bluetooth, and sends the hub what it hears.",
-    keyed(() => connecting()?.warning, (warning) => warning && notice("warn", warning)),
+    keyed(
+      () => connecting()?.warning,
+      (warning) => warning && notice("warn", warning),
+    ),
     card(
       null,
       h(
         "div.columns",
-        field("What is it?", select(kind, kind.set, () => instructions().map((one) => [one.id, one.title]))),
+        field(
+          "What is it?",
+          select(kind, kind.set, () => instructions().map((one) => [one.id, one.title])),
+        ),
         field("Give it an id", boundInput(name, { autocapitalize: "none", spellcheck: "false" })),
       ),
       loaded(connecting, () => keyed(() => instructions().find((one) => one.id === kind()), instruction)),
-      h("div", { role: "status" }, keyed(() => arrivals(id()), (text) => (text ? notice("good", text) : h("p.waiting", h("i.pulse"), "Waiting for its first scan…")))),
+      h(
+        "div",
+        { role: "status" },
+        keyed(
+          () => arrivals(id()),
+          (text) =>
+            text ? notice("good", text) : h("p.waiting", h("i.pulse"), "Waiting for its first scan…"),
+        ),
+      ),
     ),
     keyed(sending, (text) => text && h("p.muted", text)),
-    card("Your phone is the remote control", h("p.muted", () => connecting() && phone())),
+    card(
+      "Your phone is the remote control",
+      h("p.muted", () => connecting() && phone()),
+    ),
     card(
       "Bluetooth tags and fixed receivers",
-      h("p.muted", "A tag that only broadcasts is heard by receivers. ", h("a", { href: link("tags") }, "Name your tags"), " so that the hub follows them."),
+      h(
+        "p.muted",
+        "A tag that only broadcasts is heard by receivers. ",
+        h("a", { href: link("tags") }, "Name your tags"),
+        " so that the hub follows them.",
+      ),
     ),
   );
 }
@@ -52,7 +75,9 @@ function arrivals(id) {
 }
 
 function sending() {
-  const names = devices().filter((one) => !one.silent).map(nameOf);
+  const names = devices()
+    .filter((one) => !one.silent)
+    .map(nameOf);
   const others = names.length > MOST_NAMED ? `, and ${counted(names.length - MOST_NAMED, "other")}` : "";
   return names.length > 0 && `Sending now: ${names.slice(0, MOST_NAMED).join(", ")}${others}.`;
 }

@@ -22,7 +22,10 @@ export function devicePanel(id) {
       title,
       isOwner() && iconButton("edit", "Rename", () => rename(device())),
     ),
-    keyed(() => troubleOf(device()), (trouble) => trouble && notice("warn", trouble)),
+    keyed(
+      () => troubleOf(device()),
+      (trouble) => trouble && notice("warn", trouble),
+    ),
     keyed(() => factsOf(device()), facts),
     actions(
       linkButton("History", link("history", { device: id }), { icon: "history" }),
@@ -57,7 +60,12 @@ function factsOf(device) {
 function rename({ device, name }) {
   ask({
     title: "Rename the device",
-    fields: () => field("Name", input({ name: "name", value: name, placeholder: device }), "Leave it empty to show its id."),
+    fields: () =>
+      field(
+        "Name",
+        input({ name: "name", value: name, placeholder: device }),
+        "Leave it empty to show its id.",
+      ),
     verb: "Rename",
     send: ({ name }) => put(path`devices/${device}/name`, { name: name || null }),
   });

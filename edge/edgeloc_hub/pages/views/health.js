@@ -15,9 +15,24 @@ const MOST_LISTED = 10;
 
 const VERDICTS = {
   ok: ["good", "check", "The site still matches the model", "There is nothing to do."],
-  changed: ["warn", "warning", "The site has changed", "Access points have gone, moved or appeared since the survey."],
-  elsewhere: ["bad", "warning", "Most scans sound like somewhere else", "This may be the wrong model, a part that was not surveyed, or a new network."],
-  too_few: [null, "history", "Too few scans to tell", "Let devices move around the site for a while, and check again."],
+  changed: [
+    "warn",
+    "warning",
+    "The site has changed",
+    "Access points have gone, moved or appeared since the survey.",
+  ],
+  elsewhere: [
+    "bad",
+    "warning",
+    "Most scans sound like somewhere else",
+    "This may be the wrong model, a part that was not surveyed, or a new network.",
+  ],
+  too_few: [
+    null,
+    "history",
+    "Too few scans to tell",
+    "Let devices move around the site for a while, and check again.",
+  ],
 };
 const REMEDIES = {
   recent: "Retraining with the recent scans can mend it, with no new survey.",
@@ -26,29 +41,57 @@ const REMEDIES = {
 };
 
 export function healthPage() {
-  const missing = (title, text, verb, target) => () => card(null, empty("health", title, text, linkButton(verb, link(target), { look: "primary" })));
-  const noModel = missing("No model to check", "Health compares recent scans with the model.", "Train a model", "model");
-  const noSample = missing("History is off", "The hub keeps no recent scans while history is off.", "Open the settings", "settings");
+  const missing = (title, text, verb, target) => () =>
+    card(null, empty("health", title, text, linkButton(verb, link(target), { look: "primary" })));
+  const noModel = missing(
+    "No model to check",
+    "Health compares recent scans with the model.",
+    "Train a model",
+    "model",
+  );
+  const noSample = missing(
+    "History is off",
+    "The hub keeps no recent scans while history is off.",
+    "Open the settings",
+    "settings",
+  );
   return page(
     "Health",
     "Access points get moved and replaced. The hub checks a sample of recent scans against the model.",
-    when(() => status().model_id, () => when(() => status().history_days, checkup, noSample), noModel),
+    when(
+      () => status().model_id,
+      () => when(() => status().history_days, checkup, noSample),
+      noModel,
+    ),
   );
 }
 
 function checkup() {
   const health = resource("health", ["models"]);
   const training = resource("training", ["training"]);
-  const done = () => notice("good", "Training has finished.", linkButton("See the model", link("model"), { look: "small" }));
+  const done = () =>
+    notice("good", "Training has finished.", linkButton("See the model", link("model"), { look: "small" }));
   return [
     loaded(health, () => keyed(health, report)),
     cannotTrain(),
     actions(
-      keyed(() => health()?.remedy === "recent", (isAdvised) => trainButton("Retrain with recent scans", training, { recent: true, use: true }, isAdvised ? "primary" : null)),
+      keyed(
+        () => health()?.remedy === "recent",
+        (isAdvised) =>
+          trainButton(
+            "Retrain with recent scans",
+            training,
+            { recent: true, use: true },
+            isAdvised ? "primary" : null,
+          ),
+      ),
       button("Check again", health.refresh),
       downloadButton("Download the sample", "api/health/scans"),
     ),
-    h("small", "A retrained model is put to use at once. You can go back to the one before it on the model's page."),
+    h(
+      "small",
+      "A retrained model is put to use at once. You can go back to the one before it on the model's page.",
+    ),
     trainingProgress(training, done),
   ];
 }
@@ -57,7 +100,14 @@ function report(health) {
   const [tone, picture, title, text] = VERDICTS[health.verdict];
   const places = (lead, zones) => zones.length > 0 && h("p", `${lead}: ${zones.map(placeName).join("; ")}.`);
   const list = (name, items, note) =>
-    items.length > 0 && card(`${name} (${items.length})`, h("ul.list", items.slice(0, MOST_LISTED).map((item) => row(item.id, note(item)))));
+    items.length > 0 &&
+    card(
+      `${name} (${items.length})`,
+      h(
+        "ul.list",
+        items.slice(0, MOST_LISTED).map((item) => row(item.id, note(item))),
+      ),
+    );
   return [
     h(
       "section.card.verdict",
@@ -80,7 +130,11 @@ function report(health) {
     ),
     h(
       "div.columns",
-      list("Vanished", health.vanished, (one) => `Heard in ${one.heard} of ${counted(one.expected, "scan")} that expected it`),
+      list(
+        "Vanished",
+        health.vanished,
+        (one) => `Heard in ${one.heard} of ${counted(one.expected, "scan")} that expected it`,
+      ),
       list("Moved", health.moved, (one) => `${number(Math.abs(one.shift_db))} dB from its surveyed level`),
       list("New", health.appeared, (one) => `Heard in ${counted(one.heard, "scan")}`),
     ),

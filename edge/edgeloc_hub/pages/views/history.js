@@ -16,14 +16,20 @@ import { icon } from "../ui/icons.js";
 import { actions, bar, empty, heading, loaded, page, split } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 
-const SPANS = [[900, "15 min"], [3600, "Hour"], [86400, "Day"], [7 * 86400, "Week"]];
+const SPANS = [
+  [900, "15 min"],
+  [3600, "Hour"],
+  [86400, "Day"],
+  [7 * 86400, "Week"],
+];
 const TRAIL_SECONDS = 120;
 const PLAY_STEPS = 240;
 const PLAY_MILLISECONDS = 400;
 
 export function historyPage() {
   const switchOn = isOwner() && linkButton("Open the settings", link("settings"), { look: "primary" });
-  const off = () => page("History", null, empty("history", "History is off", "The hub keeps no past fixes.", switchOn));
+  const off = () =>
+    page("History", null, empty("history", "History is off", "The hub keeps no past fixes.", switchOn));
   return when(() => status().history_days, lookBack, off);
 }
 
@@ -36,7 +42,10 @@ function lookBack() {
   const ofDevice = (rest) => selected() && `${path`devices/${selected()}`}/${rest}`;
 
   const fixes = resource(() => path`history?at=${moment()}`, ["history"], 0.1);
-  const trail = resource(() => ofDevice(path`history?since=${moment() - TRAIL_SECONDS}&until=${moment()}`), ["history"]);
+  const trail = resource(
+    () => ofDevice(path`history?since=${moment() - TRAIL_SECONDS}&until=${moment()}`),
+    ["history"],
+  );
   const markers = computed(() =>
     (fixes() ?? [])
       .filter((fix) => fix.status === "ok")
@@ -55,13 +64,18 @@ function lookBack() {
     if (fixes.error()) return sentence(fixes.error());
     if (!fixes()) return "Looking…";
     if (selected()) return own() ? placeName(own()) : "Not placed at that time";
-    return markers().length ? `${counted(markers().length, "device")} placed` : "No device was placed at that time";
+    return markers().length
+      ? `${counted(markers().length, "device")} placed`
+      : "No device was placed at that time";
   };
   const options = () => [["", "All devices"], ...devices().map((one) => [one.device, nameOf(one)])];
   return split(
     devicesStage(markers, selected, choose),
     h("header", heading("History")),
-    field("Device", select(() => selected() ?? "", choose, computed(options))),
+    field(
+      "Device",
+      select(() => selected() ?? "", choose, computed(options)),
+    ),
     h("div.moment", h("output", answer), timeline(moment, span, end)),
     keyed(selected, (device) =>
       device
@@ -70,7 +84,10 @@ function lookBack() {
     ),
     actions(
       downloadButton("Export CSV", () => `api/${ofDevice("history.csv") ?? "history.csv"}?${range()}`),
-      when(() => isOwner() && selected(), () => button("Erase", () => erase(selected()), { look: "quiet", icon: "delete" })),
+      when(
+        () => isOwner() && selected(),
+        () => button("Erase", () => erase(selected()), { look: "quiet", icon: "delete" }),
+      ),
     ),
   );
 }
@@ -83,7 +100,8 @@ function timeline(moment, span, end) {
     if (moment() < start()) moment.set(start());
   };
   const jumpTo = (time) => {
-    if (time < start() || time > end()) end.set(Math.ceil(Math.min(time + span() / 2, Math.max(now(), time))));
+    if (time < start() || time > end())
+      end.set(Math.ceil(Math.min(time + span() / 2, Math.max(now(), time))));
     moment.set(time);
   };
   const togglePlay = () => {
@@ -110,11 +128,19 @@ function timeline(moment, span, end) {
     value: () => String(Math.min(moment() - start(), span())),
     oninput: () => moment.set(start() + slider.valueAsNumber),
   });
-  const play = button(null, togglePlay, { look: "square play", "aria-label": "Play", "aria-pressed": isPlaying });
+  const play = button(null, togglePlay, {
+    look: "square play",
+    "aria-label": "Play",
+    "aria-pressed": isPlaying,
+  });
   play.append(icon("play"), icon("pause"));
   const edge = (time) => h("span", () => dateAndTime(time()));
   return [
-    h("div.inline", typed, button("Now", () => jumpTo(Math.ceil(now())))),
+    h(
+      "div.inline",
+      typed,
+      button("Now", () => jumpTo(Math.ceil(now()))),
+    ),
     h("div.inline", play, slider),
     h("small.edges", edge(start), edge(end)),
     segments("Period", span, showSpan, SPANS),
@@ -144,9 +170,14 @@ function timeSpent(spent) {
 
 function erase(device) {
   const title = `Erase the history of ${findDevice(device)?.name ?? device}?`;
-  askToDestroy(title, "All its past fixes go, not only this period's. This cannot be undone.", "Erase", async () => {
-    await remove(path`devices/${device}/history`);
-    changed("history");
-    toast("Its history is erased.");
-  });
+  askToDestroy(
+    title,
+    "All its past fixes go, not only this period's. This cannot be undone.",
+    "Erase",
+    async () => {
+      await remove(path`devices/${device}/history`);
+      changed("history");
+      toast("Its history is erased.");
+    },
+  );
 }

@@ -37,14 +37,21 @@ export function livePage() {
   const selected = computed(() => route().query.device ?? null);
   const matching = () => {
     const wanted = search().trim().toLowerCase();
-    const matches = (one) => [one.name, one.device, one.last_known?.room].some((text) => text?.toLowerCase().includes(wanted));
+    const matches = (one) =>
+      [one.name, one.device, one.last_known?.room].some((text) => text?.toLowerCase().includes(wanted));
     return wanted ? devices().filter((one) => matches(one) || one.device === selected()) : devices();
   };
   const trailOf = longerTrail(selected);
   const markers = () =>
     matching()
       .filter((one) => one.last_known)
-      .map((one) => ({ id: one.device, name: nameOf(one), fix: one.last_known, isStale: !isPlaced(one), trail: trailOf(one) }));
+      .map((one) => ({
+        id: one.device,
+        name: nameOf(one),
+        fix: one.last_known,
+        isStale: !isPlaced(one),
+        trail: trailOf(one),
+      }));
 
   const floorOfSelected = computed(() => {
     const fix = findDevice(selected())?.last_known;
@@ -54,7 +61,10 @@ export function livePage() {
 
   return split(
     devicesStage(markers, selected, (device) => go("live", device && { device })),
-    keyed(() => findDevice(selected())?.device, (id) => (id ? devicePanel(id) : deviceList(search, matching))),
+    keyed(
+      () => findDevice(selected())?.device,
+      (id) => (id ? devicePanel(id) : deviceList(search, matching)),
+    ),
   );
 }
 
@@ -79,14 +89,27 @@ function deviceList(search, matching) {
     return notice(tone, message, isOwner() && page && linkButton(verb, link(page), { look: "small" }));
   };
   return [
-    h("header", heading("Live"), badge(() => `${number(live())} of ${counted(devices().length, "device")} live`)),
-    keyed(() => status().problems, (problems) => problems.map(problem)),
+    h(
+      "header",
+      heading("Live"),
+      badge(() => `${number(live())} of ${counted(devices().length, "device")} live`),
+    ),
+    keyed(
+      () => status().problems,
+      (problems) => problems.map(problem),
+    ),
     when(
       () => devices().length,
-      () => boundInput(search, { type: "search", placeholder: "Search devices and rooms", "aria-label": "Search" }),
+      () =>
+        boundInput(search, {
+          type: "search",
+          placeholder: "Search devices and rooms",
+          "aria-label": "Search",
+        }),
     ),
     each(h("ul.list.devices", { "aria-label": "Devices" }), rows, (one) => one.id, deviceRow),
-    () => count() > MOST_LISTED && h("p.muted", `And ${number(count() - MOST_LISTED)} more. Search to find one.`),
+    () =>
+      count() > MOST_LISTED && h("p.muted", `And ${number(count() - MOST_LISTED)} more. Search to find one.`),
     () => count() === 0 && search() !== "" && h("p.muted", "No device or room has that name."),
   ];
 }
@@ -96,7 +119,11 @@ function summaryOf(device) {
   const place = device.last_known && placeName(device.last_known);
   if (isPlaced(device)) return { ...summary, note: place };
   if (device.silent) {
-    return { ...summary, state: "Silent", note: [`Seen ${ago(clock() - device.last_seen)}`, place].filter(Boolean).join(" · ") };
+    return {
+      ...summary,
+      state: "Silent",
+      note: [`Seen ${ago(clock() - device.last_seen)}`, place].filter(Boolean).join(" · "),
+    };
   }
   if (!status().model_id) return { ...summary, note: "Sends scans" };
   return { ...summary, state: "Unknown", note: place ? `Last placed: ${place}` : "Not placed yet" };
@@ -110,7 +137,10 @@ function deviceRow(device) {
       "a.row",
       { href: link("live", { device: id }) },
       deviceDot(id, () => device().isStale),
-      twoLines(() => device().name, () => device().note),
+      twoLines(
+        () => device().name,
+        () => device().note,
+      ),
       () => device().state && badge(device().state, device().state === "Unknown" ? "warn" : null),
     ),
   );

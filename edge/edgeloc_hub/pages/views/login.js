@@ -28,7 +28,12 @@ export function loginPage() {
     await post("login", { secret: secretOf(secret) });
     loggedOut.set(false);
   };
-  const secret = input({ name: "secret", type: "password", required: true, autocomplete: "current-password" });
+  const secret = input({
+    name: "secret",
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+  });
   const hint = "The token is in the file `token` in the hub's folder. A login link works here too.";
   queueMicrotask(() => secret.focus());
   return h(

@@ -20,7 +20,9 @@ export function modelPage() {
   const survey = resource("survey");
   const chosen = signal(null);
   const find = (test) => models()?.find(test);
-  const shown = computed(() => find((one) => one.id === chosen()) ?? find((one) => one.in_use) ?? models()?.[0]);
+  const shown = computed(
+    () => find((one) => one.id === chosen()) ?? find((one) => one.in_use) ?? models()?.[0],
+  );
   const trained = computed(() => training()?.model);
   effect(() => chosen.set(trained()));
 
@@ -32,7 +34,12 @@ export function modelPage() {
   const done = () =>
     when(
       () => find((one) => one.id === trained())?.in_use,
-      () => notice("good", "The new model is in use.", linkButton("See it live", link("live"), { look: "small" })),
+      () =>
+        notice(
+          "good",
+          "The new model is in use.",
+          linkButton("See it live", link("live"), { look: "small" }),
+        ),
     );
   const none = () =>
     card(
@@ -41,23 +48,50 @@ export function modelPage() {
         () => survey()?.scans,
         (scans) =>
           scans === 0
-            ? empty("model", "Nothing to learn from yet", "Survey the site first, or upload a model.", linkButton("Start surveying", link("survey")))
-            : empty("model", "No model yet", scans && `The survey has ${counted(scans, "scan")} to learn from.`),
+            ? empty(
+                "model",
+                "Nothing to learn from yet",
+                "Survey the site first, or upload a model.",
+                linkButton("Start surveying", link("survey")),
+              )
+            : empty(
+                "model",
+                "No model yet",
+                scans && `The survey has ${counted(scans, "scan")} to learn from.`,
+              ),
       ),
     );
   const content = () => [
     keyed(shown, (model) => [
-      h("div.inline.title", h("h2", `Model of ${dateAndTime(model.created)}`), model.in_use ? badge("In use", "good") : useButton(model, "primary")),
+      h(
+        "div.inline.title",
+        h("h2", `Model of ${dateAndTime(model.created)}`),
+        model.in_use ? badge("In use", "good") : useButton(model, "primary"),
+      ),
       modelCard(model, survey),
     ]),
-    card("All models", each(h("ul.list", { "aria-label": "Models" }), models, (one) => one.id, (one) => modelRow(one, shown, chosen))),
+    card(
+      "All models",
+      each(
+        h("ul.list", { "aria-label": "Models" }),
+        models,
+        (one) => one.id,
+        (one) => modelRow(one, shown, chosen),
+      ),
+    ),
   ];
   return page(
     "Model",
     "The model turns a scan into a place. Train it again whenever the survey has grown.",
     cannotTrain(),
     actions(
-      when(() => survey()?.scans, () => [trainButton("Train a model", training, {}), downloadButton("Download the survey", "api/survey/file")]),
+      when(
+        () => survey()?.scans,
+        () => [
+          trainButton("Train a model", training, {}),
+          downloadButton("Download the survey", "api/survey/file"),
+        ],
+      ),
       uploadButton("Upload a model", null, upload),
     ),
     trainingProgress(training, done),
@@ -74,22 +108,40 @@ function useButton(model, look) {
 }
 
 function modelRow(model, shown, chosen) {
-  const { id, created, card: { expected, scans } } = model();
+  const {
+    id,
+    created,
+    card: { expected, scans },
+  } = model();
   const title = dateAndTime(created);
   const figures = [
     expected?.mean_error != null && `mean error ${length(expected.mean_error)}`,
     expected?.labels_right != null && `${percent(expected.labels_right)} right`,
     scans && counted(scans, "scan"),
   ];
-  const drop = () => askToDestroy("Delete this model?", "You cannot go back to it afterwards.", "Delete", () => remove(path`models/${id}`));
+  const drop = () =>
+    askToDestroy("Delete this model?", "You cannot go back to it afterwards.", "Delete", () =>
+      remove(path`models/${id}`),
+    );
   const show = () => {
     chosen.set(id);
     document.querySelector("main").scrollTo({ top: 0 });
   };
   return h(
     "li.row",
-    h("button.plain", { "aria-pressed": () => shown().id === id, onclick: show }, twoLines(title, figures.filter(Boolean).join(" · "))),
-    when(() => model().in_use, () => badge("In use", "good"), () => [useButton(model(), "small"), iconButton("delete", `Delete the model of ${title}`, drop)]),
-    downloadButton(null, `api/models/${id}/file`, { look: "quiet square", "aria-label": `Download the model of ${title}` }),
+    h(
+      "button.plain",
+      { "aria-pressed": () => shown().id === id, onclick: show },
+      twoLines(title, figures.filter(Boolean).join(" · ")),
+    ),
+    when(
+      () => model().in_use,
+      () => badge("In use", "good"),
+      () => [useButton(model(), "small"), iconButton("delete", `Delete the model of ${title}`, drop)],
+    ),
+    downloadButton(null, `api/models/${id}/file`, {
+      look: "quiet square",
+      "aria-label": `Download the model of ${title}`,
+    }),
   );
 }

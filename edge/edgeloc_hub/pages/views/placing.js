@@ -10,19 +10,51 @@ import { drawPins, pointsHere } from "../map/layers.js";
 import { createMap } from "../map/map.js";
 import { pixelSheet, planSheet } from "../map/sheet.js";
 import { floorSheet, stage } from "../map/stage.js";
-import { field, form, iconButton, linkButton, numberInput, segments, select, submitButton } from "../ui/controls.js";
+import {
+  field,
+  form,
+  iconButton,
+  linkButton,
+  numberInput,
+  segments,
+  select,
+  submitButton,
+} from "../ui/controls.js";
 import { each, h, keyed, when } from "../ui/dom.js";
 import { badge, empty, heading, notice, page, split } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 
-const WAYS = [["distance", "By a distance"], ["points", "By known points"]];
-const MIRRORING = [["", "Decide from three points or more"], ["false", "No"], ["true", "Yes"]];
-const UNITS = [["m", "metres"], ["ft", "feet"]];
+const WAYS = [
+  ["distance", "By a distance"],
+  ["points", "By known points"],
+];
+const MIRRORING = [
+  ["", "Decide from three points or more"],
+  ["false", "No"],
+  ["true", "Yes"],
+];
+const UNITS = [
+  ["m", "metres"],
+  ["ft", "feet"],
+];
 
 export function placingPage() {
   const plan = computed(() => plans().find((one) => one.id === route().query.plan));
-  const gone = () => page("Place the plan", null, empty("plans", "That plan is gone", "It was replaced or deleted.", linkButton("Floor plans", link("plans"))));
-  return keyed(() => plan()?.id, (id) => (id ? placing(plan) : gone()));
+  const gone = () =>
+    page(
+      "Place the plan",
+      null,
+      empty(
+        "plans",
+        "That plan is gone",
+        "It was replaced or deleted.",
+        linkButton("Floor plans", link("plans")),
+      ),
+    );
+  return keyed(
+    () => plan()?.id,
+    (id) => (id ? placing(plan) : gone()),
+  );
 }
 
 function placing(plan) {
@@ -37,7 +69,10 @@ function placing(plan) {
 
   const overlay = (pen) => {
     if (!plan().transform) return;
-    pen.circles(surveyed().map(planSheet(plan(), status().degrees).fromSite), 3, { colour: "good", fill: 0.85 });
+    pen.circles(surveyed().map(planSheet(plan(), status().degrees).fromSite), 3, {
+      colour: "good",
+      fill: 0.85,
+    });
   };
   const pins = (pen) => {
     const pixels = marks().map((mark) => mark.pixel);
@@ -66,11 +101,16 @@ function placing(plan) {
     stage(map, badge(floorName(plan()))),
     h("header", heading("Place the plan")),
     !status().degrees && segments("How to place it", way, choose, WAYS),
-    when(() => way() === "distance", () => byDistance(marks, save), () => byPoints(plan, marks, survey, surveyed, save)),
+    when(
+      () => way() === "distance",
+      () => byDistance(marks, save),
+      () => byPoints(plan, marks, survey, surveyed, save),
+    ),
   );
 }
 
-const change = (marks, id, changes) => marks.set(marks().map((mark) => (mark.id === id ? { ...mark, ...changes } : mark)));
+const change = (marks, id, changes) =>
+  marks.set(marks().map((mark) => (mark.id === id ? { ...mark, ...changes } : mark)));
 
 function byDistance(marks, save) {
   const chosenUnit = signal(UNITS[0][0]);
@@ -89,14 +129,28 @@ function byDistance(marks, save) {
     ][marks().length] ?? "Pin 3 is where x and y are 0. Use the same spot on every floor.";
   return form(
     send,
-    status().has_coordinates && notice("warn", "The site has coordinates already. Known points will line the plan up with them, and a distance may not."),
+    status().has_coordinates &&
+      notice(
+        "warn",
+        "The site has coordinates already. Known points will line the plan up with them, and a distance may not.",
+      ),
     h("p", { role: "status" }, step),
     h(
       "div.inline",
-      field(`Distance from 1 to 2${unit() ? `, in ${unit()}` : ""}`, numberInput({ name: "distance", min: 0 })),
-      !unit() && field("Unit", select(chosenUnit, chosenUnit.set, () => UNITS)),
+      field(
+        `Distance from 1 to 2${unit() ? `, in ${unit()}` : ""}`,
+        numberInput({ name: "distance", min: 0 }),
+      ),
+      !unit() &&
+        field(
+          "Unit",
+          select(chosenUnit, chosenUnit.set, () => UNITS),
+        ),
     ),
-    h("div.thumb", submitButton("Place the plan", { look: "primary large", disabled: () => marks().length < 2 })),
+    h(
+      "div.thumb",
+      submitButton("Place the plan", { look: "primary large", disabled: () => marks().length < 2 }),
+    ),
   );
 }
 
@@ -117,7 +171,10 @@ function byPoints(plan, marks, survey, surveyed, save) {
         (pen) => {
           pen.circles(surveyed(), 2.5, { colour: "good", fill: 0.85 });
           for (const point of surveyed()) pen.target(point, { point });
-          marks().forEach((mark, index) => isComplete(mark) && pen.pin(mark.point.map(Number), 10, "accent", String(index + 1)));
+          marks().forEach(
+            (mark, index) =>
+              isComplete(mark) && pen.pin(mark.point.map(Number), 10, "accent", String(index + 1)),
+          );
         },
       ],
       onTap(point, target) {
@@ -132,12 +189,31 @@ function byPoints(plan, marks, survey, surveyed, save) {
   };
   return form(
     send,
-    h("p", () => `Tap a spot on the plan, then ${surveyed().length ? "tap the same spot among the surveyed points below, or " : ""}type its coordinates. Two spots far apart are enough, and three are better.`),
-    when(() => surveyed().length, () => h("div.inset", surveyMap())),
-    each(h("ol.pairs"), marks, (mark) => mark.id, (mark) => pairRow(mark, marks)),
-    field("Mirrored", select(mirrored, mirrored.set, () => MIRRORING), "It is mirrored if y runs down the picture when x runs to the right."),
+    h(
+      "p",
+      () =>
+        `Tap a spot on the plan, then ${surveyed().length ? "tap the same spot among the surveyed points below, or " : ""}type its coordinates. Two spots far apart are enough, and three are better.`,
+    ),
+    when(
+      () => surveyed().length,
+      () => h("div.inset", surveyMap()),
+    ),
+    each(
+      h("ol.pairs"),
+      marks,
+      (mark) => mark.id,
+      (mark) => pairRow(mark, marks),
+    ),
+    field(
+      "Mirrored",
+      select(mirrored, mirrored.set, () => MIRRORING),
+      "It is mirrored if y runs down the picture when x runs to the right.",
+    ),
     () => isFitted() && result(),
-    h("div.thumb", submitButton("Fit the plan", { look: "primary large", disabled: () => marks().length < 2 })),
+    h(
+      "div.thumb",
+      submitButton("Fit the plan", { look: "primary large", disabled: () => marks().length < 2 }),
+    ),
   );
 }
 
@@ -155,6 +231,10 @@ function pairRow(mark, marks) {
     "li.inline",
     h("span.number", number),
     (status().degrees ? ["Longitude", "Latitude"] : ["x", "y"]).map(coordinate),
-    iconButton("close", () => `Remove pin ${number()}`, () => marks.set(marks().filter((one) => one.id !== id))),
+    iconButton(
+      "close",
+      () => `Remove pin ${number()}`,
+      () => marks.set(marks().filter((one) => one.id !== id)),
+    ),
   );
 }

@@ -14,7 +14,16 @@ const MOST_MEBIBYTES = 20;
 
 export function plansPage() {
   const add = () => button("Add a plan", askForPlan, { look: "primary", icon: "plus" });
-  const none = () => card(null, empty("plans", "No floor plan yet", "A scan, an export from a drawing, or a photo of the fire escape plan will do.", add()));
+  const none = () =>
+    card(
+      null,
+      empty(
+        "plans",
+        "No floor plan yet",
+        "A scan, an export from a drawing, or a photo of the fire escape plan will do.",
+        add(),
+      ),
+    );
   return page(
     "Floor plans",
     "One picture for each floor. Once it is placed, devices show on it.",
@@ -24,7 +33,8 @@ export function plansPage() {
 
 async function upload({ building, floor }, file) {
   // A browser would show the hub's early refusal as a broken connection.
-  if (file.size > MOST_MEBIBYTES * 2 ** 20) throw new ApiError(`the picture is over ${MOST_MEBIBYTES} MiB; save it smaller`, 413);
+  if (file.size > MOST_MEBIBYTES * 2 ** 20)
+    throw new ApiError(`the picture is over ${MOST_MEBIBYTES} MiB; save it smaller`, 413);
   const plan = await post(path`plans?building=${building}&floor=${floor}`, file);
   plans.set([...plans().filter((one) => !sameFloor(one, plan)), plan]);
   showFloor(plan);
@@ -36,13 +46,27 @@ function askForPlan() {
   ask({
     title: "Add a floor plan",
     fields: () => [
-      field("Picture", input({ type: "file", name: "file", accept: IMAGES, required: true }), `PNG, JPEG or WebP, up to ${MOST_MEBIBYTES} MiB and 25 megapixels.`),
-      field("Floor", input({ name: "floor", value: bare?.floor, required: !bare }), "A number or a name, as the survey has it."),
-      field("Building", input({ name: "building", value: (bare ?? currentFloor()).building }), "Leave it empty if there is only one."),
+      field(
+        "Picture",
+        input({ type: "file", name: "file", accept: IMAGES, required: true }),
+        `PNG, JPEG or WebP, up to ${MOST_MEBIBYTES} MiB and 25 megapixels.`,
+      ),
+      field(
+        "Floor",
+        input({ name: "floor", value: bare?.floor, required: !bare }),
+        "A number or a name, as the survey has it.",
+      ),
+      field(
+        "Building",
+        input({ name: "building", value: (bare ?? currentFloor()).building }),
+        "Leave it empty if there is only one.",
+      ),
     ],
     verb: "Upload",
     send({ file, ...floor }) {
-      const isTaken = plans().some((plan) => ["building", "floor"].every((key) => String(plan[key] ?? "") === floor[key]));
+      const isTaken = plans().some((plan) =>
+        ["building", "floor"].every((key) => String(plan[key] ?? "") === floor[key]),
+      );
       if (isTaken) throw new ApiError("that floor has a plan already; use Replace on its card", 409);
       return upload(floor, file);
     },
@@ -52,14 +76,21 @@ function askForPlan() {
 function planCard(plan) {
   const name = floorName(plan);
   const drop = () =>
-    askToDestroy(`Delete the plan of ${name}?`, "The survey, rooms and zones stay as they are.", "Delete", () => remove(path`plans/${plan.id}`));
+    askToDestroy(
+      `Delete the plan of ${name}?`,
+      "The survey, rooms and zones stay as they are.",
+      "Delete",
+      () => remove(path`plans/${plan.id}`),
+    );
   return h(
     "section.card.plan",
     h("img", { src: `api/plans/${plan.id}/image`, alt: `The plan of ${name}` }),
     h("h2", name, plan.transform ? badge("Placed", "good") : badge("Not placed", "warn")),
     plan.misfit > 0.01 && h("small", `Its worst point is off by ${length(plan.misfit)}.`),
     actions(
-      linkButton(plan.transform ? "Place again" : "Place it", link("place", { plan: plan.id }), { look: plan.transform ? null : "primary" }),
+      linkButton(plan.transform ? "Place again" : "Place it", link("place", { plan: plan.id }), {
+        look: plan.transform ? null : "primary",
+      }),
       uploadButton("Replace", IMAGES, (file) => upload(plan, file)),
       iconButton("delete", `Delete the plan of ${name}`, drop),
     ),

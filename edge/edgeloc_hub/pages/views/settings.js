@@ -5,14 +5,28 @@ import { isOwner, status } from "../core/hub.js";
 import { changed, resource } from "../core/resource.js";
 import { themeChoice } from "../core/theme.js";
 import { counted, dateAndTime } from "../core/words.js";
-import { button, copyable, downloadButton, field, form, input, numberInput, segments, submitButton } from "../ui/controls.js";
+import {
+  button,
+  copyable,
+  downloadButton,
+  field,
+  form,
+  input,
+  numberInput,
+  segments,
+  submitButton,
+} from "../ui/controls.js";
 import { ask, askToDestroy, openDialog } from "../ui/dialogs.js";
 import { each, h } from "../ui/dom.js";
 import { actions, card, loaded, notice, page, row } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 import { loginLink } from "./login.js";
 
-const THEMES = [["system", "Automatic"], ["light", "Light"], ["dark", "Dark"]];
+const THEMES = [
+  ["system", "Automatic"],
+  ["light", "Light"],
+  ["dark", "Dark"],
+];
 
 export function settingsPage() {
   const logOut = async () => {
@@ -23,7 +37,10 @@ export function settingsPage() {
     "Settings",
     isOwner() ? null : "This login may only view.",
     isOwner() && [hubSettings(), viewers()],
-    card("This browser", actions(segments("Theme", themeChoice, themeChoice.set, THEMES), button("Log out", logOut))),
+    card(
+      "This browser",
+      actions(segments("Theme", themeChoice, themeChoice.set, THEMES), button("Log out", logOut)),
+    ),
     h("small", `edgeloc ${status().version} · `, h("a", { href: "api/openapi.json" }, "The API's routes")),
   );
 }
@@ -43,10 +60,15 @@ function hubSettings() {
     askToDestroy("Keep less history?", text, "Save and erase", () => save(changes));
   };
   const eraseAll = () =>
-    askToDestroy("Erase all history?", "Every device's past fixes go. This cannot be undone.", "Erase", async () => {
-      await remove("history");
-      toast("All history is erased.");
-    });
+    askToDestroy(
+      "Erase all history?",
+      "Every device's past fixes go. This cannot be undone.",
+      "Erase",
+      async () => {
+        await remove("history");
+        toast("All history is erased.");
+      },
+    );
   return loaded(settings, () => [
     card(
       "History",
@@ -54,10 +76,22 @@ function hubSettings() {
         saveHistory,
         h(
           "div.columns",
-          field("Days to keep", numberInput({ name: "days", min: 0, value: settings().history_days }), "0 switches history off."),
-          field("Most megabytes", numberInput({ name: "megabytes", min: 1, step: 1, value: settings().history_megabytes }), "Past this size, the oldest fixes go."),
+          field(
+            "Days to keep",
+            numberInput({ name: "days", min: 0, value: settings().history_days }),
+            "0 switches history off.",
+          ),
+          field(
+            "Most megabytes",
+            numberInput({ name: "megabytes", min: 1, step: 1, value: settings().history_megabytes }),
+            "Past this size, the oldest fixes go.",
+          ),
         ),
-        actions(submitButton("Save"), downloadButton("Export all", "api/history.csv"), button("Erase all", eraseAll, { look: "quiet", icon: "delete" })),
+        actions(
+          submitButton("Save"),
+          downloadButton("Export all", "api/history.csv"),
+          button("Erase all", eraseAll, { look: "quiet", icon: "delete" }),
+        ),
       ),
     ),
     !status().degrees &&
@@ -65,7 +99,11 @@ function hubSettings() {
         "Coordinates",
         form(
           ({ unit }) => save({ unit: unit || null }),
-          field("Unit of x and y", input({ name: "unit", value: settings().unit, placeholder: status().unit ?? "m" }), "It only labels lengths. Nothing is converted."),
+          field(
+            "Unit of x and y",
+            input({ name: "unit", value: settings().unit, placeholder: status().unit ?? "m" }),
+            "It only labels lengths. Nothing is converted.",
+          ),
           actions(submitButton("Save the unit", { look: null })),
         ),
       ),
@@ -77,15 +115,23 @@ function viewers() {
   const item = (login) => {
     const { id, name, created } = login();
     const withdraw = () =>
-      askToDestroy(`Withdraw the login of ${name}?`, "Its link stops working at once.", "Withdraw", async () => {
-        await remove(path`logins/${id}`);
-        changed("logins");
-      });
+      askToDestroy(
+        `Withdraw the login of ${name}?`,
+        "Its link stops working at once.",
+        "Withdraw",
+        async () => {
+          await remove(path`logins/${id}`);
+          changed("logins");
+        },
+      );
     return row(name, `Made ${dateAndTime(created)}`, button("Withdraw", withdraw, { look: "small" }));
   };
   return card(
     "View-only logins",
-    h("p.muted", "For a colleague or a screen on the wall. They see every device and its history, and can change nothing."),
+    h(
+      "p.muted",
+      "For a colleague or a screen on the wall. They see every device and its history, and can change nothing.",
+    ),
     loaded(logins, () => each(h("ul.list"), logins, (login) => login.id, item)),
     actions(button("New login", askForViewer, { icon: "plus" })),
   );

@@ -50,7 +50,10 @@ export function shell() {
   const current = computed(() => allowed().find((one) => one.id === route().page)?.id ?? home);
   const entry = () => pageOf(current()).under ?? current();
   const tab = () => (pageOf(current()).isTab ? current() : "more");
-  const main = h("main", keyed(current, (id) => pageOf(id).build()));
+  const main = h(
+    "main",
+    keyed(current, (id) => pageOf(id).build()),
+  );
   if (isOwner()) deliverTaps();
   effect(() => {
     document.title = `${pageOf(current()).title} · edgeloc`;
@@ -71,24 +74,50 @@ export function shell() {
     ),
     h(
       "div.content",
-      h("div", { role: "status" }, when(() => !isOnline(), offline)),
-      when(() => isOwner() && !status().model_id, () => guideBar(entry)),
+      h(
+        "div",
+        { role: "status" },
+        when(() => !isOnline(), offline),
+      ),
+      when(
+        () => isOwner() && !status().model_id,
+        () => guideBar(entry),
+      ),
       main,
     ),
-    h("nav.tabs", { "aria-label": "Main pages" }, allowed().filter((one) => one.isTab).map((one) => navLink(one, tab))),
+    h(
+      "nav.tabs",
+      { "aria-label": "Main pages" },
+      allowed()
+        .filter((one) => one.isTab)
+        .map((one) => navLink(one, tab)),
+    ),
   );
 }
 
 const navLink = ({ id, title }, current) =>
-  h("a", { href: link(id), "aria-current": () => (current() === id ? "page" : null) }, icon(id), h("span", title));
+  h(
+    "a",
+    { href: link(id), "aria-current": () => (current() === id ? "page" : null) },
+    icon(id),
+    h("span", title),
+  );
 
 function menu(current) {
   const pages = untracked(allowed).filter((one) => one.group);
   return [...new Set(pages.map((one) => one.group))].map((group) =>
-    h("div.menu", h("p", group), pages.filter((one) => one.group === group).map((one) => navLink(one, current))),
+    h(
+      "div.menu",
+      h("p", group),
+      pages.filter((one) => one.group === group).map((one) => navLink(one, current)),
+    ),
   );
 }
 
 function morePage() {
-  return page("More", null, menu(() => null));
+  return page(
+    "More",
+    null,
+    menu(() => null),
+  );
 }

@@ -66,36 +66,57 @@ function statesOf(survey) {
   return states.map((state, index) => (index === next ? "next" : state));
 }
 
+const skipButton = (step, look) => button("Skip", () => skipped.set([...skipped(), ...step.skips]), { look });
+
 const readSurvey = () => resource("survey", ["survey"], SURVEY_REST_SECONDS);
 
 export function startPage() {
   const survey = readSurvey();
   const steps = (states) => [
     status().model_id &&
-      notice("good", "The hub has a model, and locates devices.", linkButton("See them live", link("live"), { look: "primary" })),
-    h("ol.steps", STEPS.map((step, index) => stepItem(step, index, states[index]))),
+      notice(
+        "good",
+        "The hub has a model, and locates devices.",
+        linkButton("See them live", link("live"), { look: "primary" }),
+      ),
+    h(
+      "ol.steps",
+      STEPS.map((step, index) => stepItem(step, index, states[index])),
+    ),
   ];
   return page(
     "Set up your site",
     "Five steps take you from an empty hub to devices on a live map.",
     loaded(survey, () => keyed(() => statesOf(survey()), steps)),
-    h("p.muted", "Already have one? Upload a ", h("a", { href: link("records") }, "survey"), " or a ", h("a", { href: link("model") }, "model"), "."),
+    h(
+      "p.muted",
+      "Already have one? Upload a ",
+      h("a", { href: link("records") }, "survey"),
+      " or a ",
+      h("a", { href: link("model") }, "model"),
+      ".",
+    ),
   );
 }
 
 function stepItem(step, index, state) {
-  const skip = () => skipped.set([...skipped(), ...step.skips]);
   return h(
     "li.card",
     { "data-state": state },
     h("span.number", state === "done" ? icon("check") : String(index + 1)),
     h(
       "div",
-      h("h2", step.title, state === "done" ? badge("Done", "good") : step.skips && badge(state === "skipped" ? "Skipped" : "Optional")),
+      h(
+        "h2",
+        step.title,
+        state === "done"
+          ? badge("Done", "good")
+          : step.skips && badge(state === "skipped" ? "Skipped" : "Optional"),
+      ),
       h("p.muted", step.text),
     ),
     actions(
-      state === "next" && step.skips && button("Skip", skip, { look: "quiet" }),
+      state === "next" && step.skips && skipButton(step, "quiet"),
       linkButton(state === "next" ? "Start" : "Open", link(step.page), {
         look: state === "next" ? "primary" : "quiet",
         "aria-label": step.title,
@@ -107,7 +128,9 @@ function stepItem(step, index, state) {
 /** Above every other page until there is a model: where the owner is, and what comes next. */
 export function guideBar(currentPage) {
   const survey = readSurvey();
-  const next = computed(() => (survey() && currentPage() !== "start" ? statesOf(survey()).indexOf("next") : -1));
+  const next = computed(() =>
+    survey() && currentPage() !== "start" ? statesOf(survey()).indexOf("next") : -1,
+  );
   return () => {
     const step = STEPS[next()];
     if (!step) return null;
@@ -116,6 +139,7 @@ export function guideBar(currentPage) {
       "aside.guide",
       { "aria-label": "Setting up" },
       h("p", h("b", `Step ${next() + 1} of ${STEPS.length}`), isThere && ` · ${step.title}`),
+      step.skips && skipButton(step, "small quiet"),
       isThere
         ? linkButton("All steps", link("start"), { look: "small quiet" })
         : linkButton(`Next: ${step.title}`, link(step.page), { look: "small primary" }),

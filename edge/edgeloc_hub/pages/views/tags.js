@@ -23,9 +23,19 @@ export function tagsPage() {
     "Receivers hear every passing phone and watch. The hub locates only the tags that you name.",
     card(
       "Named tags",
-      loaded(tags, () => when(() => tags().length, list, () => h("p.muted", "No tag has a name yet."))),
+      loaded(tags, () =>
+        when(
+          () => tags().length,
+          list,
+          () => h("p.muted", "No tag has a name yet."),
+        ),
+      ),
       actions(
-        button(() => (isFinding() ? "Stop looking" : "Find a tag"), () => isFinding.set(!isFinding()), { look: "primary" }),
+        button(
+          () => (isFinding() ? "Stop looking" : "Find a tag"),
+          () => isFinding.set(!isFinding()),
+          { look: "primary" },
+        ),
         button("Type an id", () => add("")),
       ),
     ),
@@ -37,11 +47,19 @@ export function tagsPage() {
 function tagRow(tag) {
   const { name } = tag();
   const drop = () =>
-    askToDestroy(`Stop following ${name}?`, "It becomes a passer-by again. Its history stays.", "Remove", async () => {
-      await remove(path`tags/${name}`);
-      changed("tags");
-    });
-  const ids = () => tag().ids.map((id) => (id === "irk:" ? "a secret key" : id)).join(", ");
+    askToDestroy(
+      `Stop following ${name}?`,
+      "It becomes a passer-by again. Its history stays.",
+      "Remove",
+      async () => {
+        await remove(path`tags/${name}`);
+        changed("tags");
+      },
+    );
+  const ids = () =>
+    tag()
+      .ids.map((id) => (id === "irk:" ? "a secret key" : id))
+      .join(", ");
   return row(name, ids, iconButton("delete", `Remove ${name}`, drop));
 }
 
@@ -51,13 +69,27 @@ function finder(add) {
   const item = (tag) =>
     row(
       () => tag().name ?? tag().label ?? tag().id ?? "A device that hides its address",
-      () => [tag().id ?? "Only its key can name it", `${tag().rssi} dBm`, tag().receiver].filter(Boolean).join(" · "),
-      when(() => tag().name, () => badge("Named", "good"), () => tag().id && button("Name it", () => add(tag().id), { look: "small" })),
+      () =>
+        [tag().id ?? "Only its key can name it", `${tag().rssi} dBm`, tag().receiver]
+          .filter(Boolean)
+          .join(" · "),
+      when(
+        () => tag().name,
+        () => badge("Named", "good"),
+        () => tag().id && button("Name it", () => add(tag().id), { look: "small" }),
+      ),
     );
   return card(
     "Nearby",
     h("p.waiting", h("i.pulse"), "Hold the tag against a receiver. The loudest comes first."),
-    loaded(nearby, () => each(h("ul.list", { "aria-label": "Nearby tags" }), nearby, (tag) => tag.id ?? tag.name ?? tag.label, item)),
+    loaded(nearby, () =>
+      each(
+        h("ul.list", { "aria-label": "Nearby tags" }),
+        nearby,
+        (tag) => tag.id ?? tag.name ?? tag.label,
+        item,
+      ),
+    ),
   );
 }
 
@@ -66,12 +98,22 @@ function askForTag(id, tags) {
     title: "Name a tag",
     fields: () => [
       field("Name", input({ name: "name", required: true, placeholder: "keys" })),
-      field("Id", input({ name: "ids", value: id, required: true }), "An address, a beacon's id, or irk: and a phone's key. Put commas between several."),
+      field(
+        "Id",
+        input({ name: "ids", value: id, required: true }),
+        "An address, a beacon's id, or irk: and a phone's key. Put commas between several.",
+      ),
     ],
     verb: "Save",
     async send({ name, ids }) {
-      if (tags()?.some((tag) => tag.name === name)) throw new ApiError("another tag has that name; remove it first, or choose another", 409);
-      await put(path`tags/${name}`, { ids: ids.split(",").map((one) => one.trim()).filter(Boolean) });
+      if (tags()?.some((tag) => tag.name === name))
+        throw new ApiError("another tag has that name; remove it first, or choose another", 409);
+      await put(path`tags/${name}`, {
+        ids: ids
+          .split(",")
+          .map((one) => one.trim())
+          .filter(Boolean),
+      });
       changed("tags");
     },
   });
@@ -89,8 +131,15 @@ function receivers() {
     "Receivers",
     when(
       () => status().receivers.length,
-      () => each(h("ul.list", { "aria-label": "Receivers" }), () => status().receivers, (one) => one.receiver, item),
-      () => h("p.muted", "No receiver has reported yet. ", h("a", { href: link("connect") }, "Connect one"), "."),
+      () =>
+        each(
+          h("ul.list", { "aria-label": "Receivers" }),
+          () => status().receivers,
+          (one) => one.receiver,
+          item,
+        ),
+      () =>
+        h("p.muted", "No receiver has reported yet. ", h("a", { href: link("connect") }, "Connect one"), "."),
     ),
   );
 }

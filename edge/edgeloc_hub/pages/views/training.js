@@ -13,10 +13,13 @@ export function trainButton(label, training, options, look = "primary") {
     await post("training", options);
     changed("training");
   };
-  return status().can_train && button(label, start, { look, disabled: () => training()?.state === "running" });
+  return (
+    status().can_train && button(label, start, { look, disabled: () => training()?.state === "running" })
+  );
 }
 
-export const cannotTrain = () => !status().can_train && notice("info", withCode(sentence(status().train_advice)));
+export const cannotTrain = () =>
+  !status().can_train && notice("info", withCode(sentence(status().train_advice)));
 
 /** `whenDone` builds what to say of a run that has made a model. */
 export function trainingProgress(training, whenDone) {
@@ -25,7 +28,15 @@ export function trainingProgress(training, whenDone) {
       "div.card.training",
       h(
         "div.inline",
-        h("span.lines", h("strong", () => training().step), h("small", { "aria-hidden": true }, () => `${duration(clock() - training().started)} so far. Live fixes go on meanwhile.`)),
+        h(
+          "span.lines",
+          h("strong", () => training().step),
+          h(
+            "small",
+            { "aria-hidden": true },
+            () => `${duration(clock() - training().started)} so far. Live fixes go on meanwhile.`,
+          ),
+        ),
         button("Cancel", () => remove("training"), { look: "small" }),
       ),
       h("span.meter.endless"),
@@ -36,11 +47,23 @@ export function trainingProgress(training, whenDone) {
     failed: () => notice("bad", withCode(sentence(`training failed: ${training().error}`))),
     cancelled: () => notice("info", "Training was cancelled."),
   };
-  const notes = (lines) => lines?.length > 0 && h("details", h("summary", "Notes from training"), h("ul.notes", lines.map((line) => h("li", line))));
+  const notes = (lines) =>
+    lines?.length > 0 &&
+    h(
+      "details",
+      h("summary", "Notes from training"),
+      h(
+        "ul.notes",
+        lines.map((line) => h("li", line)),
+      ),
+    );
   return h(
     "div.stack",
     { role: "status" },
-    keyed(() => [training()?.state, training()?.started], ([state]) => states[state]?.()),
+    keyed(
+      () => [training()?.state, training()?.started],
+      ([state]) => states[state]?.(),
+    ),
     keyed(() => training()?.notes, notes),
   );
 }

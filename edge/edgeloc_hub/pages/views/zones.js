@@ -9,7 +9,16 @@ import { counted, duration } from "../core/words.js";
 import { pointsHere, zonesLayer } from "../map/layers.js";
 import { createMap } from "../map/map.js";
 import { floorPicker, floorSheet, stage } from "../map/stage.js";
-import { button, field, form, iconButton, input, linkButton, numberInput, submitButton } from "../ui/controls.js";
+import {
+  button,
+  field,
+  form,
+  iconButton,
+  input,
+  linkButton,
+  numberInput,
+  submitButton,
+} from "../ui/controls.js";
 import { askToDestroy } from "../ui/dialogs.js";
 import { each, h, keyed, when } from "../ui/dom.js";
 import { actions, empty, heading, row, split } from "../ui/parts.js";
@@ -49,15 +58,24 @@ export function zonesPage() {
       label: "Map of rooms and zones",
       sheet,
       layers: [zonesLayer({ outlined: true, hidden: () => editing()?.id }), draft],
-      onTap: (point, target) => isDrawing() && target?.index === undefined && corners.set([...corners(), target?.point ?? point]),
-      onDrag: (target) => target?.index !== undefined && ((point) => corners.set(corners().with(target.index, point))),
+      onTap: (point, target) =>
+        isDrawing() && target?.index === undefined && corners.set([...corners(), target?.point ?? point]),
+      onDrag: (target) =>
+        target?.index !== undefined && ((point) => corners.set(corners().with(target.index, point))),
     });
   const noMap = () =>
-    empty("plans", "No plan to draw on", "Add a plan to draw outlines. A zone can also be a set of surveyed rooms.", linkButton("Add a plan", link("plans")));
+    empty(
+      "plans",
+      "No plan to draw on",
+      "Add a plan to draw outlines. A zone can also be a set of surveyed rooms.",
+      linkButton("Add a plan", link("plans")),
+    );
   return split(
     stage(when(hasMap, map, noMap), floorPicker()),
     h("header", heading("Rooms and zones")),
-    keyed(editing, (zone) => (zone ? zoneForm(zone, corners, outline, survey, () => edit(null)) : zoneList(edit))),
+    keyed(editing, (zone) =>
+      zone ? zoneForm(zone, corners, outline, survey, () => edit(null)) : zoneList(edit),
+    ),
   );
 }
 
@@ -70,23 +88,47 @@ function rectangle(corners, sheet) {
 function zoneList(edit) {
   const add = (label, kind, polygon, isPossible) =>
     when(isPossible, () =>
-      button(label, () => edit({ ...currentFloor(), name: "", kind, polygon, rooms: [], dwell: USUAL_DWELL }), { icon: "plus" }),
+      button(
+        label,
+        () => edit({ ...currentFloor(), name: "", kind, polygon, rooms: [], dwell: USUAL_DWELL }),
+        { icon: "plus" },
+      ),
     );
   const note = ({ kind, rooms, dwell }) =>
-    kind === "room" ? "Room" : `Zone${rooms.length ? ` of ${counted(rooms.length, "room")}` : ""} · alerts after ${duration(dwell)}`;
+    kind === "room"
+      ? "Room"
+      : `Zone${rooms.length ? ` of ${counted(rooms.length, "room")}` : ""} · alerts after ${duration(dwell)}`;
   const drop = ({ id, name }) =>
-    askToDestroy(`Delete ${name}?`, "Scans that were surveyed there keep their labels.", "Delete", () => remove(path`zones/${id}`));
+    askToDestroy(`Delete ${name}?`, "Scans that were surveyed there keep their labels.", "Delete", () =>
+      remove(path`zones/${id}`),
+    );
   const item = (zone) =>
     row(
       () => zone().name,
       () => note(zone()),
-      iconButton("edit", () => `Edit ${zone().name}`, () => edit(zone())),
-      iconButton("delete", () => `Delete ${zone().name}`, () => drop(zone())),
+      iconButton(
+        "edit",
+        () => `Edit ${zone().name}`,
+        () => edit(zone()),
+      ),
+      iconButton(
+        "delete",
+        () => `Delete ${zone().name}`,
+        () => drop(zone()),
+      ),
     );
-  const zonesFirst = () => ["zone", "room"].flatMap((kind) => zonesHere().filter((zone) => zone.kind === kind));
+  const zonesFirst = () =>
+    ["zone", "room"].flatMap((kind) => zonesHere().filter((zone) => zone.kind === kind));
   return [
-    h("p.muted", "A room names the spots that you survey in it, so draw rooms first. A zone tells you when a device enters or leaves."),
-    actions(add("Room", "room", [], hasMap), add("Zone", "zone", [], hasMap), add("Zone of rooms", "zone", null, () => roomsHere().length)),
+    h(
+      "p.muted",
+      "A room names the spots that you survey in it, so draw rooms first. A zone tells you when a device enters or leaves.",
+    ),
+    actions(
+      add("Room", "room", [], hasMap),
+      add("Zone", "zone", [], hasMap),
+      add("Zone of rooms", "zone", null, () => roomsHere().length),
+    ),
     each(h("ul.list", { "aria-label": "Rooms and zones" }), zonesFirst, (zone) => zone.id, item),
   ];
 }
@@ -94,8 +136,16 @@ function zoneList(edit) {
 function zoneForm({ id, ...zone }, corners, outline, survey, close) {
   const rooms = signal(zone.rooms);
   const send = async ({ name, dwell }) => {
-    const body = { ...zone, name, dwell: Number(dwell ?? zone.dwell), rooms: rooms(), polygon: zone.polygon && outline() };
-    const isSurveyed = survey()?.rooms.some((one) => one.scans && one.room === zone.name && sameFloor(one, zone));
+    const body = {
+      ...zone,
+      name,
+      dwell: Number(dwell ?? zone.dwell),
+      rooms: rooms(),
+      polygon: zone.polygon && outline(),
+    };
+    const isSurveyed = survey()?.rooms.some(
+      (one) => one.scans && one.room === zone.name && sameFloor(one, zone),
+    );
     if (zone.kind === "room" && isSurveyed && name !== zone.name) {
       await post("survey/rename", { ...floorOf(zone), room: zone.name, name });
     }
@@ -103,14 +153,22 @@ function zoneForm({ id, ...zone }, corners, outline, survey, close) {
     close();
   };
   const tick = (room) => {
-    const onchange = ({ target }) => rooms.set(target.checked ? [...rooms(), room] : rooms().filter((one) => one !== room));
+    const onchange = ({ target }) =>
+      rooms.set(target.checked ? [...rooms(), room] : rooms().filter((one) => one !== room));
     return h("label.check", input({ type: "checkbox", checked: zone.rooms.includes(room), onchange }), room);
   };
   const shape = zone.polygon
     ? h(
         "div.inline",
-        h("p.muted", "Tap two opposite corners for a rectangle, or every corner in turn. Drag one to move it."),
-        button("Back", () => corners.set(corners().slice(0, -1)), { look: "small", icon: "undo", disabled: () => !corners().length }),
+        h(
+          "p.muted",
+          "Tap two opposite corners for a rectangle, or every corner in turn. Drag one to move it.",
+        ),
+        button("Back", () => corners.set(corners().slice(0, -1)), {
+          look: "small",
+          icon: "undo",
+          disabled: () => !corners().length,
+        }),
       )
     : h("fieldset", h("legend", "Its rooms"), [...new Set([...roomsHere(), ...zone.rooms])].map(tick));
   const isReady = () => (zone.polygon ? corners().length > 1 : rooms().length > 0);
@@ -119,7 +177,15 @@ function zoneForm({ id, ...zone }, corners, outline, survey, close) {
     shape,
     field(`Name of the ${zone.kind}`, input({ name: "name", value: zone.name, required: true })),
     zone.kind === "zone" &&
-      field("Dwell time, in seconds", numberInput({ name: "dwell", value: zone.dwell, min: 0 }), "A device must be inside, or outside, this long before it counts."),
-    h("div.thumb", button("Cancel", close, { look: "large" }), submitButton("Save", { look: "primary large", disabled: () => !isReady() })),
+      field(
+        "Dwell time, in seconds",
+        numberInput({ name: "dwell", value: zone.dwell, min: 0 }),
+        "A device must be inside, or outside, this long before it counts.",
+      ),
+    h(
+      "div.thumb",
+      button("Cancel", close, { look: "large" }),
+      submitButton("Save", { look: "primary large", disabled: () => !isReady() }),
+    ),
   );
 }
