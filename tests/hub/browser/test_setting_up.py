@@ -37,7 +37,11 @@ def test_a_newcomer_is_led_from_an_empty_hub_to_rooms_on_a_board(empty_hub, open
         hub.send("my pi", scan_at(x, 5))
     tab.go("health")
     tab.sees("The site still matches the model")
-    tab.press("Retrain with recent scans")
+    # The same survey of a site that has not changed would give the very same model.
+    hub.call("POST", "survey/rename", {"room": "Kitchen", "name": "Galley"})
+    with tab.page.expect_request(lambda sent: sent.method == "POST") as asked:
+        tab.press("Retrain with recent scans")
+    assert asked.value.post_data_json["recent"]
     tab.sees("Live fixes go on")
     tab.press("See the model")
     assert [model["in_use"] for model in hub.get("models")] == [True, False]
