@@ -15,7 +15,6 @@ from edgeloc.fix import Fix
 from edgeloc.gateway.devices import SILENCE, Device
 from edgeloc.gateway.mqtt.messages import Message
 from edgeloc.gateway.mqtt.topics import topic
-from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.settings import Settings
 from edgeloc.gateway.wiring import open_station
 from edgeloc.model.file import read_model
@@ -28,7 +27,7 @@ from edgeloc_hub.errors import ConflictError
 from edgeloc_hub.feed import Events
 from edgeloc_hub.folder import Folder
 from edgeloc_hub.history.store import History
-from edgeloc_hub.intake import Intake, dated
+from edgeloc_hub.intake import HubModel, Intake, dated
 from edgeloc_hub.names import Names
 from edgeloc_hub.recent import RecentScans
 from edgeloc_hub.settings import HubSettings, StoredSettings
@@ -80,7 +79,7 @@ class Hub:
         self.trainer = Trainer(folder.models, partial(self.events.changed, "training"))
 
         # A file that the user named must work. The hub's own may be yet to come.
-        model = WatchedModel(options.model or folder.model, optional=options.model is None)
+        model = HubModel(options.model or folder.model, optional=options.model is None)
         self.models = Models(folder.models, model.path)
         tag_file = options.tag_file or (folder.tags if folder.tags.exists() else None)
         options = replace(options, keep_scans=options.keep_scans or folder.recent, tag_file=tag_file)

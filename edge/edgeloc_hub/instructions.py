@@ -60,7 +60,7 @@ def write_instructions(
             "FIND3's command-line scanner",
             "Keep --server, since its default is a public host. With --passive it is a fixed receiver.",
             f"sudo find3-cli-scanner --server {shlex.quote(address)} --family {key} "
-            f"--device {shlex.quote(device)} --interface wlan0 --wifi --forever",
+            f"--device {shlex.quote(device)} -i wlan0 --wifi --forever",
         ),
         Instruction(
             "packets",

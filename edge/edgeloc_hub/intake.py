@@ -1,10 +1,11 @@
 """The hub's ends of the station: scans that come over HTTP go in, and all that it locates comes out."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from edgeloc.fix import Fix
 from edgeloc.formats.records import Record, ScanLabels
@@ -12,6 +13,7 @@ from edgeloc.gateway.devices import Device
 from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.sinks import Sink
 from edgeloc.gateway.station import NO_MODEL, Station
+from edgeloc.locator import Analysis, Locator
 from edgeloc.model.manifest import Manifest
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.scan import Scan
@@ -40,6 +42,21 @@ class Answer:
     fix: Fix
     stored: Future[None] | None = None
     """For a device that is being surveyed. The scan must not be acknowledged before this is done."""
+
+
+class _NotingLocator(Locator):
+    """Keeps the unsmoothed fix that the tracker started from, so that no scan is located twice."""
+
+    latest: Fix | None = None
+
+    def analyse(self, scan: Scan | Mapping[str, Any], *, guess: bool = False) -> Analysis:
+        analysis = super().analyse(scan, guess=guess)
+        self.latest = None if guess else analysis.fix
+        return analysis
+
+
+class HubModel(WatchedModel):
+    kind = _NotingLocator
 
 
 @dataclass
@@ -122,6 +139,7 @@ class Intake(Sink):
         ):
             raise TooManyError(f"{MAX_DEVICES:,} devices are online, which is the limit")
         self._own_labels, self._stored = record.place, None
+        self._take_unsmoothed()  # which may be another device's
         try:
             fix = self.station.locate(scan)
         finally:
@@ -129,8 +147,15 @@ class Intake(Sink):
         if not reveal_track:
             # Anyone with the scan key can send under another device's name, and a smoothed fix would
             # tell them where that device has been.
-            fix = self._locate_alone(scan)
+            alone = self._take_unsmoothed()
+            fix = replace(alone, time=scan.time) if alone else self._locate_alone(scan)
         return Answer(dated(fix), self._stored)
+
+    def _take_unsmoothed(self) -> Fix | None:
+        if not isinstance(locator := self.model.locator, _NotingLocator):
+            return None
+        fix, locator.latest = locator.latest, None
+        return fix
 
     def _locate_alone(self, scan: Scan) -> Fix:
         if locator := self.model.locator:

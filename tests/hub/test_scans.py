@@ -30,6 +30,14 @@ def test_the_scan_key_cannot_learn_where_a_device_is_by_sending_under_its_name(h
         assert fix | {"time": None, "device": None} == locator.locate(probe).to_json()
 
 
+def test_a_silent_devices_repeat_is_not_answered_with_anothers_fix(start_hub, model_path, scan_at):
+    hub, scan = start_hub(model_path, timeout=0.1), scan_at(5, 5)
+    hub.send("cart", scan)
+    hub.until(lambda: hub.get("devices")[0]["silent"])
+    hub.send("other", scan_at(35, 15, 1))
+    assert hub.tag.post("/api/scans?device=cart", json=scan).json()["room"] == "0A1"
+
+
 def test_a_scan_tools_output_is_read_and_named_by_the_query(hub, scan_at):
     readings = scan_at(5, 5)["readings"]
     text = "".join(f"BSS {mac}(on wlan0)\n\tsignal: {level}.00 dBm\n" for mac, level in readings.items())

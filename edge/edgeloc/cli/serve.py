@@ -20,6 +20,12 @@ from edgeloc.gateway.settings import Settings
 from edgeloc_hub.web.listening import Listening
 
 _PACKAGES = ("fastapi", "uvicorn", "websockets", "PIL")
+_OWN_HELP = {
+    "model": "The model file. Default: DIR/site.edgeloc.",
+    "radio": "Also scan with this machine's own radio. Default: off.",
+    "keep_scans": "Keep the sample of recent scans here. Default: DIR/recent.jsonl.",
+}
+"""For the options of ``watch`` whose defaults differ here."""
 _PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -63,12 +69,16 @@ _PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
 def command(folder: Path, history_days: int | None, settings: Settings, **listening: Any) -> None:
     """Run the hub: a live map, surveying from a phone, history, zones and an HTTP API.
 
-    DIR (default: here) holds all that the hub knows, and may start empty. The model is DIR/site.edgeloc,
-    unless --model names another. The hub scans with its own radio only with --radio. Ctrl-C stops.
+    DIR (default: here) holds all that the hub knows, and may start empty. Ctrl-C stops.
     """
     if listening["tls_key"] and not listening["tls_cert"]:
         raise click.UsageError("--tls-key needs --tls-cert")
     run(folder, settings, Listening(**listening), history_days)
+
+
+for _option in command.params:
+    if isinstance(_option, click.Option) and _option.name in _OWN_HELP:
+        _option.help = _OWN_HELP[_option.name]
 
 
 def require_hub() -> None:
