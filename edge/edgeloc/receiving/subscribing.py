@@ -1,5 +1,6 @@
 """A broker's messages for a command that runs for a while, and has no station."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -25,10 +26,15 @@ def subscribed(
 
     for topic_filter in topics:
         connection.subscribe(topic_filter, handler)
+    # A first attempt that fails ends the command, so the connection must not promise to try again.
+    log = logging.getLogger(Connection.__module__)
+    log.disabled = True
     connection.start()
     try:
         if not connection.wait_for_first_attempt(_PATIENCE):
             raise ScanError(trouble())
+        log.disabled = False
         yield trouble
     finally:
         connection.close()
+        log.disabled = False

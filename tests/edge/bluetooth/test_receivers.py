@@ -251,6 +251,14 @@ def test_a_survey_labels_the_carried_tag_alone(broker, listen, tag_file, tmp_pat
     assert min(one["time"] for one in packets) > 1e9 and KEY not in path.read_text()
 
 
+def test_a_survey_that_cannot_reach_its_broker_says_only_that(broker, start, tmp_path):
+    broker.stop()
+    survey = start("survey", tmp_path / "s.jsonl", "--mqtt", broker.url, "--device", "cart", "--room", "den")
+    assert survey.wait(60) == 1
+    (line,) = survey.log().splitlines()
+    assert line.startswith("Error: broker")
+
+
 def test_a_walk_gives_packets_their_positions(broker, listen, start, tmp_path):
     path = tmp_path / "survey.jsonl"
     survey = start("survey", path, "--mqtt", broker.url, "--device", "trolley", "--walk", "0,0 10,0")
