@@ -25,6 +25,8 @@ MAX_TAGS = 1000
 MAX_RECEIVERS = 1000
 """Besides those of the model, which always have room."""
 MAX_RECEIVERS_A_TAG = 64
+FLOOD_TAGS = 250
+"""Among more new tags than this, only those that stay get scans. A fix costs far more than a packet."""
 JUMP_SECONDS = 10.0
 """A clock that goes back by more than this was set, or belongs to another recording."""
 
@@ -83,7 +85,7 @@ class Joiner:
             self._clock = time
         receiver = self._receiver(item.receiver, time)
         tag = receiver and self._tags.admit(item.device, time, _Tag)
-        link = tag and tag.links.admit(item.receiver, time, Link)
+        link = tag and tag.links.admit(item.receiver, time, Link, self._expected)
         if not (receiver and tag and link):
             self.dropped += 1
             return
@@ -136,12 +138,11 @@ class Joiner:
             judged = self._expected or receivers
             offline = frozenset(name for name, each in judged.items() if each.activity(now) == "offline")
             gone = {name for name, each in receivers.items() if each.said_online is False}
+            flood = self._tags.newcomers if len(self._tags.newcomers) > FLOOD_TAGS else ()
             for device, tag in self._tags.entries.items():
-                links = {
-                    name: link
-                    for name, link in tag.links.entries.items()
-                    if now - link.last <= link.hold and name not in gone
-                }
+                if device in flood:
+                    continue
+                links = self._standing_links(tag, now, gone)
                 if not links:
                     tag.first = math.inf
                 is_pausing = any(now - link.last < link.habit for link in links.values())
@@ -152,6 +153,18 @@ class Joiner:
                     window = max(STEP_SECONDS, round(median(link.window for link in links.values()), 1))
                     scans.append(Scan(readings, now, device, offline=missing, window=window))
         return scans
+
+    def _standing_links(self, tag: _Tag, now: float, gone: set[str]) -> dict[str, Link]:
+        links = {
+            name: link
+            for name, link in tag.links.entries.items()
+            if now - link.last <= link.hold and name not in gone
+        }
+        if self._expected.keys().isdisjoint(links):
+            return links
+        # A scan that is mostly of ids which the model lacks would be taken for another site.
+        new = tag.links.newcomers
+        return {name: link for name, link in links.items() if name in self._expected or name not in new}
 
     def _forget(self, now: float) -> None:
         for device, tag in list(self._tags.entries.items()):

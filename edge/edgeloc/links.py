@@ -3,10 +3,11 @@
 import math
 from array import array
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from itertools import chain
 from typing import Generic, Literal, TypeVar
 
-from edgeloc.running_means import Persistence, Trend
+from edgeloc.running_means import Persistence, Trend, has_decimals
 from edgeloc.scan import WEAKEST_DBM
 
 WINDOW_SECONDS = 2.0
@@ -60,7 +61,7 @@ class Link:
             if is_long:
                 self._run_start = time
         if self._trend is None:
-            self._trend = Trend(time, level) if level % 1 else None
+            self._trend = Trend(time, level) if has_decimals(level) else None
         elif self.habit:
             self._trend.add(time, level, persistence)
         self.last = max(time, self.last)
@@ -130,7 +131,7 @@ class Receiver:
 
 
 class Roster(Generic[Entry]):
-    """A table of bounded size. A flood of new names displaces only other new names."""
+    """A table of bounded size. A flood of new names displaces only new names, the longest silent first."""
 
     __slots__ = ("_limit", "_newcomers", "entries")
 
@@ -139,18 +140,32 @@ class Roster(Generic[Entry]):
         self._limit = limit
         self._newcomers: OrderedDict[str, float] = OrderedDict()
 
-    def admit(self, name: str, time: float, make: Callable[[float], Entry]) -> Entry | None:
-        """The name's entry, made if need be. None if the table is full of names that have stayed."""
+    @property
+    def newcomers(self) -> Collection[str]:
+        """The names that have not yet been heard over a whole window."""
+        return self._newcomers
+
+    def admit(
+        self, name: str, time: float, make: Callable[[float], Entry], favoured: Collection[str] = ()
+    ) -> Entry | None:
+        """The name's entry, made if need be. None if the table is full of names that have stayed.
+
+        A ``favoured`` name is never a newcomer, and may displace any name that is not favoured.
+        """
         entry = self.entries.get(name)
         if entry is not None:
-            if time - self._newcomers.get(name, time) >= WINDOW_SECONDS:
-                del self._newcomers[name]
+            if name in self._newcomers:
+                self._newcomers.move_to_end(name)
+                if time - self._newcomers[name] >= WINDOW_SECONDS:
+                    del self._newcomers[name]
             return entry
         if len(self.entries) >= self._limit:
-            if not self._newcomers:
+            others = (other for other in self.entries if other not in favoured) if name in favoured else ()
+            if (displaced := next(chain(self._newcomers, others), None)) is None:
                 return None
-            self.remove(next(iter(self._newcomers)))
-        self._newcomers[name] = time
+            self.remove(displaced)
+        if name not in favoured:
+            self._newcomers[name] = time
         entry = self.entries[name] = make(time)
         return entry
 

@@ -16,6 +16,11 @@ _PRIOR = 0.05
 """In (dB/s)². Until changes have been compared, decimals alone are believed."""
 
 
+def has_decimals(level: float) -> bool:
+    """A radio gives whole dBm, so such a level has been averaged."""
+    return level % 1 != 0
+
+
 class Persistence:
     """How far one tag's levels keep moving the way they moved, over all of its receivers."""
 

@@ -55,7 +55,10 @@ class Scan:
     offline: frozenset[str] = frozenset()
     """The receivers that were not listening. Their lack of a reading is missing data, not silence."""
     window: float | None = None
-    """For a scan just joined from packets, the seconds that they span. It never came from a cache."""
+    """For a scan just joined from packets, or a live one of beacons, the seconds that it spans.
+
+    Such a scan never came from a cache.
+    """
     spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """For each address that stood inside a longer id, that id. A model may know it by either."""
 

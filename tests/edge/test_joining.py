@@ -1,5 +1,6 @@
 """Joining simulated packets into scans."""
 
+import io
 import json
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import pytest
 
 from edgeloc.errors import ScanError
 from edgeloc.formats.packets import MAX_BATCH, MAX_MESSAGE_BYTES, is_packets, parse_message
+from edgeloc.formats.recordings import read_items
 from edgeloc.joining import MAX_RECEIVERS, MAX_RECEIVERS_A_TAG, MAX_TAGS, Joiner, join
 from edgeloc.packet import Packet, ReceiverState
 
@@ -142,6 +144,34 @@ def test_a_flood_of_names_stays_in_bounds_and_displaces_no_steady_tag():
             assert len(scans) <= MAX_TAGS and len(joiner.receivers(packet.time)) <= MAX_RECEIVERS
             (cart,) = [scan for scan in scans if scan.device == "cart"]
             assert {"hall", "shed"} <= cart.readings.keys() and len(cart.readings) <= MAX_RECEIVERS_A_TAG
+
+
+def test_a_flood_of_tags_takes_no_scans_and_keeps_no_real_tag_out():
+    flood = [Packet(n / 600, "hall", f"t{n}", -70) for n in range(6000)]
+    late = sent("hall", 4.1, 10, period=1, tag="keys")
+    scans = list(join(merged(sent("hall", 0, 10), late, flood), ["hall"]))
+    assert {scan.device for scan in scans} == {"cart", "keys"}
+    assert [scan.time for scan in scans if scan.device == "keys"][:3] == [7, 8, 9]
+
+
+def test_a_flood_of_receivers_stays_out_of_a_real_tags_scans():
+    flood = [Packet(n / 200, f"r{n}", "cart", -70) for n in range(2400)]
+    scans = by_time(merged(sent("hall", 0, 12, 5), sent("shed", 0.5, 12, 5), flood), ["hall", "shed"])
+    assert all(scans[time].readings.keys() == {"hall", "shed"} for time in range(1, 12))
+
+
+def test_receivers_that_the_model_lacks_show_once_they_stay_but_never_keep_its_own_out():
+    others = [sent(f"r{n}", 0, 10) for n in range(MAX_RECEIVERS_A_TAG)]
+    readings = by_time(merged(sent("hall", 5, 10), *others), ["hall"])[8].readings
+    assert "hall" in readings and len(readings) == MAX_RECEIVERS_A_TAG
+
+
+def test_a_key_in_a_recording_reaches_neither_a_scan_nor_an_error():
+    key = "ec0234a357c8ad05341010a60a397d9b"
+    packet = {"time": 1, "receiver": "hall", "device": f"irk:{key}"}
+    text = "\n".join(json.dumps(packet | {"rssi": level}) for level in (-60, "loud"))
+    items = list(read_items(io.BytesIO(text.encode()), "file"))
+    assert [isinstance(item, ScanError) and key not in str(item) for item in items] == [True, True]
 
 
 def test_a_batch_names_its_receiver_once_and_a_bad_packet_does_not_spoil_it():

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from json import JSONDecodeError
 from typing import Any
 
+from edgeloc.advertisement import KEY_PREFIX
 from edgeloc.errors import ScanError
 from edgeloc.formats.strict_json import decode
 from edgeloc.packet import Packet, ReceiverState
@@ -41,8 +42,17 @@ def parse_packet(value: Any) -> Packet | ReceiverState | None:
     device = _name(value, "device")
     if "rssi" not in value:
         raise ScanError(f'the packet has no "rssi"; a packet looks like {_EXAMPLE}')
-    level = check_level(device, value["rssi"])
+    level = check_level(receiver, value["rssi"])
     return None if level is None else Packet(parse_time(value.get("time")), receiver, device, level)
+
+
+def refuse_key(packet: Packet) -> None:
+    """For a reader that has no tag file. A tag's name goes into fixes, topics and reports."""
+    if KEY_PREFIX in packet.device.lower():
+        raise ScanError(
+            "the packet's device is a key, which is a secret; replace it with a name, "
+            "as `edgeloc survey --input` does with --tag-file"
+        )
 
 
 def packet_objects(value: Any) -> list[Any]:

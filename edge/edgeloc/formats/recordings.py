@@ -8,7 +8,7 @@ from typing import BinaryIO, TypeAlias
 from edgeloc.errors import ScanError
 from edgeloc.formats.documents import read_documents
 from edgeloc.formats.objects import scan_from_object
-from edgeloc.formats.packets import is_packets, parse_packets
+from edgeloc.formats.packets import is_packets, parse_packets, refuse_key
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.scan import Scan, Signal
 
@@ -31,8 +31,12 @@ def read_items(stream: BinaryIO, name: str, signal: Signal = "rssi") -> Iterator
             yield document.blame(name, error)
             continue
         for item in parse_packets(value):
-            if isinstance(item, Packet) and item.time is None:
-                item = ScanError(_UNTIMED)
+            try:
+                if isinstance(item, Packet):
+                    refuse_key(item)
+                    item = ScanError(_UNTIMED) if item.time is None else item
+            except ScanError as error:
+                item = error
             yield document.blame(name, item) if isinstance(item, ScanError) else item
 
 
