@@ -10,6 +10,7 @@ from edgeloc.packet import Packet
 from edgeloc.scan import Scan
 from edgeloc.surveying.logbook import Logbook
 from edgeloc.surveying.packet_records import PacketRecord
+from edgeloc.surveying.settling import Settling
 from edgeloc.surveying.sources import Source
 
 AREA_COUNT, POINT_COUNT = 20, 5
@@ -34,12 +35,17 @@ class Tally:
 
 
 class Tallier:
-    """Packets are worth one scan each time that they fill a new window, so slow receivers get longer."""
+    """Packets are worth one scan each time that they fill a new window, so slow receivers get longer.
+
+    Training leaves out the start of a stay among running means, so that start is worth nothing.
+    """
 
     def __init__(self) -> None:
         self.tally = Tally()
         self._replay = Replay()
         self._counted_at = -math.inf
+        self._settling: Settling | None = None
+        self._early = self._withheld = 0
 
     def add(self, record: Record | None) -> Tally:
         """None is a repeat."""
@@ -49,8 +55,13 @@ class Tallier:
         for scan in self._replay.add(record.item):
             if scan.time is not None and abs(scan.time - self._counted_at) >= (scan.window or 0):
                 self.tally, self._counted_at = self.tally.after(scan), scan.time
-        if isinstance(record.item, Packet):
-            self.tally = replace(self.tally, packets=self.tally.packets + 1)
+                self._early += self._settling is not None and scan.time < self._settling.end
+        if isinstance(packet := record.item, Packet) and packet.time is not None:
+            self._settling = self._settling or Settling(packet.time)
+            self._settling.add(packet)
+            withheld = self._early if self._settling.is_needed else 0
+            stored, self._withheld = self.tally.stored + self._withheld - withheld, withheld
+            self.tally = replace(self.tally, stored=max(stored, 0), packets=self.tally.packets + 1)
         return self.tally
 
 

@@ -88,6 +88,10 @@ def collect_records(
         )
 
 
+def _is_spot(place: ScanLabels) -> bool:
+    return place.room is not None or place.x is not None
+
+
 class _Skipped(ScanError):
     """One record is of no use. The others still are."""
 
@@ -139,7 +143,7 @@ class _Copier:
             self._store(self.unlabelled.popleft())
         if not (isinstance(packet, Packet) and record.place):
             return self.tallier.tally
-        if not item.record.place:
+        if not _is_spot(item.record.place) and (_is_spot(self._place) or not item.record.place):
             self._refuse_second_tag(packet.device)
         assigned = self._visits.assign(record, item.source)
         self._visits_of_packets.add(assigned.visit)

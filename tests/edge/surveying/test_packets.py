@@ -58,6 +58,18 @@ def test_slow_receivers_get_longer_to_make_up_the_count(survey):
     assert 8 <= fast[-1]["time"] - 1e9 <= 12 and 20 <= slow[-1]["time"] - 1e9 <= 30
 
 
+def test_the_start_of_a_stay_among_running_means_does_not_count(survey):
+    lines = survey("--room", "a", "--count", 5, given=packets(100, every=5, rssi=-60.25)).lines
+    assert 35 <= lines[-1]["time"] - 1e9 <= 45
+
+
+def test_a_room_is_not_put_on_two_tags_that_share_only_a_floor(survey):
+    both = packets(3, floor=1) + packets(3, "keys", floor=1)
+    refused = survey("--room", "hall", given=both)
+    assert refused.exit_code == 1 and "--device" in refused.stderr and not refused.lines
+    assert len(survey("--building", "north", given=both).lines) == len(both)
+
+
 def test_one_label_is_never_put_on_two_tags(survey):
     both = packets(3) + packets(3, "keys")
     refused = survey("--room", "hall", given=both)

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from edgeloc.errors import SurveyError
+from edgeloc.errors import ScanError, SurveyError
 from edgeloc_train.readers import ReadOptions, read_surveys
 from edgeloc_train.readers.packets import PacketSurvey
 from edgeloc_train.readers.recent import read_recent
@@ -36,6 +36,22 @@ def test_a_window_keeps_to_one_place(period, labels):
     assert np.unique(survey.dense(0)[is_second], axis=0).tolist() == [[-70, 0]]
     assert np.unique(survey.dense(0)[~is_second], axis=0).tolist() == [[-50, -50]]
     assert len(survey) >= 0.8 * 80 / max(period, 2)
+
+
+def test_running_means_do_not_carry_the_last_room_into_the_next():
+    def visit(start, seconds, level, room):
+        return stay(start, 15, -70.5, 5, room=room) + stay(start + 15, seconds - 15, level, 5, room=room)
+
+    survey = joined(visit(0, 40, -50.5, "a") + visit(40, 40, -90.5, "b") + visit(80, 40, -50.5, "a"))
+    assert set(survey.readings.data) == {-50.5, -90.5} and "Left out 18 packets" in survey.notes[0]
+    assert len(joined(stay(0, 10, -50.5, 5, room="brief"))) == 1
+    for level, period in ((-50, 5), (-50.5, 0.5)):
+        assert "Left out" not in joined(stay(0, 40, level, period, room="a")).notes[0]
+
+
+def test_a_key_is_refused_as_a_tags_name():
+    with pytest.raises(ScanError, match="secret"):
+        joined(stay(0, 5, -50, room="a", device="irk:" + "ab" * 16))
 
 
 def test_unlabelled_packets_are_left_out_and_counted():

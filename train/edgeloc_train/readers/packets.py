@@ -11,14 +11,17 @@ import numpy as np
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.errors import ScanError
 from edgeloc.fix import Label
+from edgeloc.formats.packets import refuse_key
 from edgeloc.formats.records import ScanLabels
 from edgeloc.joining import Replay
 from edgeloc.links import FADED_DBM, LEAST_HOLD_SECONDS, WINDOW_SECONDS
 from edgeloc.ordering import PacketLog
 from edgeloc.packet import Packet, ReceiverState
+from edgeloc.running_means import MEAN_SECONDS
 from edgeloc.scan import Scan
 from edgeloc.site import Zone
 from edgeloc.surveying.packet_records import PacketRecord, parse_entries
+from edgeloc.surveying.settling import Settling
 from edgeloc.words import counted
 from edgeloc_train.survey import Survey
 
@@ -27,6 +30,8 @@ _LONGEST_STRIDE, _USUAL_STRIDES = 10, 0.95
 """A walk ends where the tag moves this many times as far as it does at this share of its steps."""
 _SLACK_SECONDS = 0.25
 """A receiver that reports every 5.1 s must not lose every other report to the rule against overlap."""
+_REPORT_SECONDS = 5.0
+"""ESPresense reports this often."""
 _UNLABELLED = -1
 
 
@@ -91,6 +96,7 @@ class PacketSurvey:
             raise ScanError(
                 'the packet has no time; a survey needs one in each, such as "time": 1700000000.25'
             )
+        refuse_key(item)
         if len(self) == MAX_PACKETS:
             raise ScanError(f"the survey has over {MAX_PACKETS:,} packets, which is the limit; thin it")
         if item.receiver in self._offline:
@@ -119,10 +125,14 @@ class PacketSurvey:
         every.append(_Labels(Zone(), None, None))
         on_walk = np.array([labels.walk is not None for labels in every])[label_of]
         found: list[tuple[Scan, int]] = []
+        has_labels, early = len(every) > 1, 0
         for rows, times in self._log.takes():
             rows, times = rows[used[rows]], times[used[rows]]
             carriers = devices[rows].astype(np.int64) * len(every) + label_of[rows] % len(every)
             for part, moves in _stays_and_walks(times, carriers, points[rows], on_walk[rows]):
+                if has_labels and not moves:
+                    is_settled = self._settled(rows[part], times[part])
+                    part, early = part[is_settled], early + int((~is_settled).sum())
                 found += self._join(rows[part].tolist(), times[part].tolist(), moves)
         found.sort(key=lambda pair: (pair[0].time, pair[0].device))
         labels = [every[label_of[row]] for _, row in found]
@@ -133,10 +143,27 @@ class PacketSurvey:
             walks=(each.walk for each in labels),
             visits=(each.visit for each in labels),
         )
-        note = f"Joined {counted(int(used.sum()), 'packet')} into {counted(len(survey), 'scan')}"
+        note = f"Joined {counted(int(used.sum()) - early, 'packet')} into {counted(len(survey), 'scan')}"
         if not used.all():
             note += f", and left out {counted(int((~used).sum()), 'packet')} without a label"
+        if early:
+            note += (
+                f". Left out {counted(early, 'packet')} from the first {MEAN_SECONDS:g} s at each place, "
+                "since running means still hold the way there"
+            )
         return replace(survey, notes=(f"{note}.",))
+
+    def _settled(self, rows: Ints, times: Floats) -> Mask:
+        """Which packets of one place hold nothing of the way there. A brief stay keeps its last reports."""
+        is_settled = np.ones(len(rows), bool)
+        for stay in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(times) > MEAN_SECONDS) + 1):
+            settling = Settling(times[stay[0]])
+            for packet in map(self._log.packet, rows[stay].tolist(), times[stay].tolist()):
+                settling.add(packet)
+            if settling.is_needed:
+                last_turn = times[stay[-1]] - _REPORT_SECONDS
+                is_settled[stay] = (times[stay] >= settling.end) | (times[stay] > last_turn)
+        return is_settled
 
     def _join(self, rows: list[int], times: list[float], moves: bool) -> Iterator[tuple[Scan, int]]:
         """The scans of one stay or walk, each with the row of its last packet."""
