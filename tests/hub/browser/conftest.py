@@ -76,8 +76,9 @@ class Tab:
         self.page.mouse.click(box["x"] + column * scale, box["y"] + row * scale)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running in this thread, which other modules' tests must not meet."""
     if (program := shutil.which("chromium")) is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on the PATH")
     expect.set_options(timeout=PATIENCE_MS)

@@ -27,9 +27,11 @@ const USUAL_REACH = 3;
 
 const carried = storedSignal("carried", "");
 
-export function surveyPage() {
-  const { correct } = route().query;
-  if (correct) carried.set(correct);
+export const surveyPage = () => keyed(() => route().query.correct, survey);
+
+/** `correct` is a device whose answer was wrong. It does not become the one that the surveyor carries. */
+function survey(correct) {
+  const choice = correct ? signal(correct) : carried;
   const coverage = resource(
     path`survey?reach=${REACHES[site.unit()] ?? USUAL_REACH}`,
     ["survey", "zones"],
@@ -38,7 +40,7 @@ export function surveyPage() {
   const listed = resource("survey/visits", ["survey"]);
   const visits = computed(() => (listed() ?? []).map(withUnsent));
   const device = computed(
-    () => findDevice(carried())?.device ?? (devices().length === 1 ? devices()[0].device : ""),
+    () => findDevice(choice())?.device ?? (devices().length === 1 ? devices()[0].device : ""),
   );
   // The stream may tell of a visit before the answer to its request says that it is this browser's.
   const isStarting = signal(false);
@@ -72,7 +74,7 @@ export function surveyPage() {
     isStarting.set(true);
     try {
       const visit = await startVisit({ device: device(), ...site.currentFloor(), count, ...labels });
-      carried.set(visit.device);
+      choice.set(visit.device);
       if (!listed().some((one) => one.id === visit.id)) listed.set([visit, ...listed()]);
       draft.points.set([]);
       draft.room.set("");
@@ -86,7 +88,7 @@ export function surveyPage() {
   const controls = () => [
     when(
       () => !open() || !ownVisits().includes(open().id),
-      () => devicePicker(device, visits),
+      () => devicePicker(correct ? "Correcting" : "I am carrying", device, choice.set, visits),
     ),
     keyed(
       () => open()?.id,
@@ -138,7 +140,7 @@ export function surveyPage() {
   );
 }
 
-function devicePicker(device, visits) {
+function devicePicker(title, device, choose, visits) {
   const label = (one) => {
     const isBusy = visits().some((visit) => !visit.ended && visit.device === one.device);
     return nameOf(one) + (isBusy ? " (surveying)" : one.silent ? " (silent)" : "");
@@ -147,7 +149,7 @@ function devicePicker(device, visits) {
     ["", "Choose a device…"],
     ...devices().map((one) => [one.device, label(one)]),
   ]);
-  return h("div.carried", field("I am carrying", select(device, carried.set, options)));
+  return h("div.carried", field(title, select(device, choose, options)));
 }
 
 function coverageMap(coverage, visits, open, draft) {
