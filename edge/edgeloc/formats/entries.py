@@ -13,12 +13,13 @@ from edgeloc.errors import ScanError
 from edgeloc.formats.listings import split_log
 from edgeloc.formats.objects import Convert, converted
 from edgeloc.formats.sightings import Sighting, gather, number, seconds, valid_address
-from edgeloc.scan import MAX_ID_LENGTH
+from edgeloc.scan import MAX_ID_LENGTH, WEAKEST_DBM
 
 ADDRESS_KEYS = ("bssid", "mac", "macaddress", "macaddr", "address", "addr")
 ID_KEYS = ("accesspoint", "ap", "apid", "beacon", "beaconid")  # These may hold an id that is no address.
 LEVEL_KEYS = ("rssi", "rss", "dbm", "rssidbm", "signal", "signalstrength", "signallevel", "level")
 
+_NO_LEVELS = re.compile(r"distances?|ranges?|rtt|txpower|noise")  # These too may map addresses to numbers.
 _DEEPEST = 16
 _LONGEST_UPTIME_MICROSECONDS = 1e14
 
@@ -31,26 +32,30 @@ def fields(value: Any, convert: Convert | None) -> dict[str, Any]:
     # A geolocation request's beacons have the same keys as its access points, and are left out.
     value = value.get("wifiAccessPoints", value) if isinstance(value, dict) else value
     named: dict[str, float] = {}
-    sightings, beacons = [], []
-    for entry, is_beacon in _entries(value, False, _DEEPEST):
+    sightings, beacons, is_scan = [], [], False
+    for entry, is_beacon in _entries(value, False, _DEEPEST) if isinstance(value, dict | list) else ():
         level = number(_first(entry, ("signaldbm", *LEVEL_KEYS), _ending(entry, "signal(noise)?", "dBm")))
         # Some versions of ubus print a level as an unsigned 32-bit number.
         level = level - 2**32 if level is not None and level >= 2**31 else level
         name = _first(entry, (*ID_KEYS, "id", "name"))
         if (address := _first(entry, ADDRESS_KEYS) or _ending(entry, "bssid") or valid_address(name)) is None:
             named |= {name: level} if isinstance(name, str) and level is not None else {}
-        elif (level := convert(level) if convert and level is not None else level) is not None or not convert:
+        elif level is not None and (level < WEAKEST_DBM or (convert and (level := convert(level)) is None)):
+            is_scan = True  # It may have heard nothing at all.
+        else:
             ssid = _ending(entry, "(?<!b)ssid")
             sightings.append(Sighting(address, level, _age(entry), str(entry.get("interface")), ssid))
         beacons += [valid_address(address) or str(name)] if is_beacon else []
     if len(split_log(sightings)) > 1:
         raise ScanError("this JSON holds several scans in one record; give each scan a line of its own")
-    if not sightings and not named and not _is_empty(value):
+    if not (sightings or named or is_scan or _is_empty(value)):
         raise ScanError(
             'this JSON is not a scan; give {"readings": {"aa:bb:cc:dd:ee:ff": -57}}, where a level must be '
             'a number, or a list of entries such as {"bssid": "aa:bb:cc:dd:ee:ff", "rssi": -57}'
         )
-    readings = gather(sightings).readings if sightings else converted(named, convert)
+    # Beside addresses, only a beacon may go by a name. Any other entry with a level is something else.
+    named = {name: level for name, level in named.items() if name in beacons or not (sightings or is_scan)}
+    readings = {**converted(named, convert), **gather(sightings).readings}
     return {"readings": readings, "beacons": [name for name in beacons if name in readings]}
 
 
@@ -71,15 +76,14 @@ def key_of(name: str) -> str:
 
 def _entries(node: Any, is_beacon: bool, depth: int) -> Iterator[tuple[dict[str, Any], bool]]:
     """Each object below a node, and whether it is under a word for Bluetooth. Its key may be its address."""
-    if depth == 0 or not isinstance(node, dict | list):
-        return
     for key, item in node.items() if isinstance(node, dict) else (("", item) for item in node):
         address = {"bssid": key} if valid_address(key) else {}
         if isinstance(item, dict):
             yield address | {key_of(name): field for name, field in item.items()}, is_beacon
         elif address:
             yield address | {"rssi": item}, is_beacon
-        yield from _entries(item, is_beacon or names_bluetooth(key.lower()), depth - 1)
+        if depth > 1 and isinstance(item, list if _NO_LEVELS.fullmatch(key_of(key)) else dict | list):
+            yield from _entries(item, is_beacon or names_bluetooth(key.lower()), depth - 1)
 
 
 def _first(entry: dict[str, Any], keys: tuple[str, ...], default: Any = None) -> Any:

@@ -9,7 +9,8 @@ from edgeloc.formats.objects import Convert, converted
 from edgeloc.formats.sightings import valid_address
 from edgeloc.scan import Signal, clean_readings
 
-_RADIO = re.compile(r"wi-?fi|wlan|rssi|radio|lora|zigbee|uwb|cell|gsm|lte")
+_RADIO = re.compile(r"wi-?fi|wlan|rssi|radio|lora|zigbee|uwb|cell|gsm|(?<![a-z])lte")
+_NO_RADIO = re.compile(r"gps|mag|compass|gyro|accel|temp|therm|orient")
 _STRONGEST_USUAL_DBM = -30
 
 
@@ -44,4 +45,4 @@ def _is_radio(sensor: str, group: dict[str, Any]) -> bool:
     if names_bluetooth(sensor) or _RADIO.search(sensor) or any(map(valid_address, group)):
         return True
     are_weak = all(type(level) in (int, float) and level <= _STRONGEST_USUAL_DBM for level in group.values())
-    return are_weak and "x" not in map(str.lower, group)
+    return are_weak and not _NO_RADIO.match(sensor) and {"x", "lat"}.isdisjoint(map(str.lower, group))

@@ -26,19 +26,15 @@ def under_heading(listing: Sequence[Sighting], interface: str | None = None) -> 
 
 def split_log(records: Sequence[Sighting]) -> list[Sequence[Sighting]]:
     """The records of each scan, in order. There is always at least one scan."""
-    keys = [_key(record, n) for n, record in enumerate(records)]
+    # A key identifies a network across listings. A record without an address matches no other.
+    addresses = [valid_address(record.address) for record in records]
+    keys: list[Hashable] = [(a, records[n].interface) if a else n for n, a in enumerate(addresses)]
     scans, start = [], 0
     while start < len(records):
         end = _end_of_scan(records, keys, start)
         scans.append(records[start:end])
         start = end
     return scans or [records]
-
-
-def _key(record: Sighting, row: int) -> Hashable:
-    """Identifies a network across listings. A record without an address matches no other."""
-    address = valid_address(record.address)
-    return row if address is None else (address, record.interface)
 
 
 def _end_of_scan(records: Sequence[Sighting], keys: list[Hashable], start: int) -> int:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from edgeloc.errors import ScanError
 from edgeloc.formats.listings import under_heading
-from edgeloc.formats.sightings import ADDRESS, Sighting
+from edgeloc.formats.sightings import ADDRESS, Sighting, percentage
 
 # A record is a line that ends in an address, with a percentage on the next line. Both labels have a least
 # length, so that the 32 bytes of an SSID cannot imitate a record. Turkish puts the percent sign first.
@@ -44,8 +44,5 @@ def parse(text: str) -> list[Sighting]:
 
 
 def _sightings(listing: str) -> list[Sighting]:
-    return [Sighting(record[1], _dbm(record[2] or record[3])) for record in _RECORD.finditer(listing)]
-
-
-def _dbm(percent: str | None) -> float | None:
-    return int(percent) / 2 - 100 if percent and int(percent) <= 100 else None
+    records = ((address, percentage(one or other)) for address, one, other in _RECORD.findall(listing))
+    return [Sighting(address, None if percent is None else percent / 2 - 100) for address, percent in records]

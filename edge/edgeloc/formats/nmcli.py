@@ -1,17 +1,12 @@
 """What nmcli's two layouts share."""
 
 from edgeloc.errors import ScanError
-from edgeloc.formats.sightings import Sighting, valid_address
+from edgeloc.formats.sightings import Sighting, percentage, valid_address
 
 UNCLEAR = (
     "cannot tell which of nmcli's columns are BSSID and SIGNAL; "
     "run `LC_ALL=C nmcli -f BSSID,SIGNAL device wifi list`"
 )
-
-
-def percentage(cell: str) -> int | None:
-    cell = cell.strip()
-    return int(cell) if cell.isascii() and cell.isdigit() and len(cell) <= 3 and int(cell) <= 100 else None
 
 
 def sighting(address: str, signal: str) -> Sighting:

@@ -41,10 +41,12 @@ def parse(text: str) -> list[Sighting]:
     after_rate = signal is None or (signal > ssid and names[signal - 1] == "RATE")
 
     def cell(row: str, column: int) -> str:
-        return _cell(gap.split(row), column if column < ssid else column - len(names))
+        """The marks of IN-USE and BARS may be blank, so they are not counted."""
+        cells, at = list(filter(_WORDS.search, gap.split(row))), column - len(names) * (column >= ssid)
+        return cells[at] if -len(cells) <= at < len(cells) else ""
 
     def read(row: str) -> Sighting:
-        level = _signal_after_rate(row) if signal is None or after_rate else cell(row, signal)
+        level = ["", *_AFTER_RATE.findall(row)][-1] if signal is None or after_rate else cell(row, signal)
         interface = cell(row, names.index("DEVICE")) if "DEVICE" in names else None
         return replace(sighting(_ADDRESS.findall(row)[address], level), interface=interface)
 
@@ -87,14 +89,3 @@ def _ssid_column(header: str) -> tuple[int, int]:
 def _width(row: str) -> int:
     """An accent that is written apart from its letter takes no column."""
     return len(row) if row.isascii() else sum(unicodedata.category(c) not in ("Mn", "Me") for c in row)
-
-
-def _signal_after_rate(row: str) -> str:
-    cells: list[str] = _AFTER_RATE.findall(row)
-    return cells[-1] if cells else ""
-
-
-def _cell(cells: list[str], column: int) -> str:
-    """The marks of IN-USE and BARS may be blank, so they are not counted."""
-    cells = [cell for cell in cells if _WORDS.search(cell)]
-    return cells[column] if -len(cells) <= column < len(cells) else ""

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from edgeloc.errors import ScanError
-from edgeloc.formats.nmcli import UNCLEAR, percentage, refuse_invented, sighting
-from edgeloc.formats.sightings import Sighting, Start
+from edgeloc.formats.nmcli import UNCLEAR, refuse_invented, sighting
+from edgeloc.formats.sightings import Sighting, Start, percentage
 
 # No single line marks this format, since a row may start with an SSID. Its sign is that all the addresses in
 # the text have escaped colons.

@@ -76,6 +76,10 @@ def number(value: Any) -> float | None:
     return float(value) if type(value) in (int, float) and abs(value) < 1e18 else None
 
 
+def percentage(cell: str) -> int | None:
+    return int(cell) if re.fullmatch(r"\s*[0-9]{1,3}\s*", cell) and int(cell) <= 100 else None
+
+
 def seconds(milliseconds: Any) -> float | None:
     value = number(milliseconds)
     return None if value is None else value / 1000

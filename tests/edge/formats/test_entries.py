@@ -16,6 +16,7 @@ A, B, C = (f"02:00:5e:10:00:0{n}" for n in "abc")
         {"data": {"networks": [{"mac_address": A, "Signal Strength": "-50"}, {"mac": B, "rssi": "-60 dBm"}]}},
         {"device": {"model": "m", "mac": C}, "aps": {A: {"rssi": -50}, f"cafe {B}": {"rssi": -60}}},
         {"aps": {"first": {"address": A, "dbm": -50}, "second": {"id": B, "dbm": -60}}},
+        {"rssi": {A: -50, B: -60}, "txPower": {A: -12, B: -8}, "distances": {A: 3.5, B: -0.5}},
         {"group": "g", "fingerprint": {A: -50, B: -60}},
         {"readings": [{"bssid": A, "rssi": -50}, {"bssid": B, "rssi": -60}, {"bssid": C}]},
         {A: -50, B: -60, "seq": 7, "note": "door open", "__location": "den", "timestamp": 1700000000},
@@ -31,6 +32,9 @@ A, B, C = (f"02:00:5e:10:00:0{n}" for n in "abc")
                 "esp": {B: -60},
                 "temperature": {"t": -4},
                 "compass": {"x": -40},
+                "gps": {"longitude": -70.6, "latitude": -33.4},
+                "magnetometer": {"mx": -35, "my": -41},
+                "filtered": {"speed": 2},
                 "on": True,
             }
         },
@@ -43,6 +47,12 @@ def test_readings_anywhere(value):
 def test_entries_may_have_ids_that_are_no_addresses_or_be_none():
     assert parse_scan('{"heard": [{"beacon": "Door", "rssi": -50}]}').readings == {"door": -50}
     assert parse_scan('{"pose": {"x": 1}, "aps": []}').readings == {}
+
+
+def test_a_named_beacon_counts_beside_addresses():
+    others = {"ble": [{"id": "door", "rssi": -70}], "battery": {"name": "main", "level": 80}}
+    scan = parse_scan(json.dumps({"wifi": [{"mac": A, "rssi": -50}]} | others))
+    assert (scan.readings, scan.beacons) == ({A: -50, "door": -70}, {"door"})
 
 
 def test_bluetooth_is_marked_where_the_record_says_so():

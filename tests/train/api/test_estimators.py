@@ -24,10 +24,11 @@ def quick(**parameters):
 
 def test_a_trained_model_knows_its_scans_and_survives_saving_and_pickling(tmp_path):
     survey = Survey.from_arrays(X.assign(passing=[-80] + [np.nan] * (len(X) - 1)), **Y)
-    model, scan = train(survey, "hfml"), X.iloc[5].dropna().to_dict()
+    model, scan = train(survey, "hfml", unit=" ft"), X.iloc[5].dropna().to_dict()
     fix = model.locate(scan)
     assert (fix.status, fix.room, fix.known) == ("ok", Y.room[5], len(scan)) and fix.radius
     assert model.card["scans"] == len(X) and model.notes == ("Dropped 1 access point heard only once.",)
+    assert model.evaluate(survey).unit == "ft"
     model.save(tmp_path / "site.edgeloc")
     assert Locator.load(tmp_path / "site.edgeloc").locate(scan) == fix
     assert pickle.loads(pickle.dumps(model)).locate(scan) == fix
@@ -37,6 +38,8 @@ def test_a_trained_model_knows_its_scans_and_survives_saving_and_pickling(tmp_pa
 def test_errors_in_training_name_arguments():
     with pytest.raises(ValueError, match="method must be one of 'blend'"):
         train(SITE, "knn")
+    with pytest.raises(ValueError, match="unit must be a name"):
+        train(SITE, unit=3)
     with pytest.raises(SurveyError, match='use method="dynafips"'):
         train(Survey.from_arrays(X.fillna(0), signal="csi", **Y))
     with pytest.raises(SurveyError, match="recent, row 0"):

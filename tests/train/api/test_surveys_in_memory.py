@@ -91,3 +91,22 @@ def test_importing_the_package_loads_no_library():
     code = "import sys, edgeloc_train; assert not {'pandas', 'sklearn', 'scipy'} & set(sys.modules)"
     code += "; import edgeloc_train.commands.evaluate; assert 'pandas' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("missing", [np.int64(-100), np.float32(-100), np.array([-100, 0]), {-100}])
+def test_a_marker_may_come_from_numpy(missing):
+    survey = Survey.from_arrays([[-50, -100], [-100, -60]], room=["a", "b"], missing=missing, ignore=None)
+    assert survey.readings.nnz == 2
+
+
+def test_files_may_come_as_a_list(tmp_path):
+    for room in "ab":
+        (tmp_path / f"{room}.csv").write_text(f"room,ap1\n{room},-50\n")
+    assert Survey.from_files(sorted(tmp_path.glob("*.csv"))).room.tolist() == ["a", "b"]
+
+
+def test_a_survey_without_labels_names_the_arguments_that_give_them():
+    with pytest.raises(SurveyError, match="table: no scan has a label; give room="):
+        Survey.from_arrays([[-50]])
+    with pytest.raises(SurveyError, match="scans: no scan has a label; give room="):
+        Survey.from_scans([{"ap1": -50}])

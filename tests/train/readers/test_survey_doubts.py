@@ -25,7 +25,7 @@ LONG = "scan,room,bssid,rssi\n"
         ("-64\t-56\t1\n-68\t-57\t1\n", "no header"),
         ("room,ap1\na,-50\nb,70\n", "line 3: in column 'ap1', '70' is not a level in dBm"),
         ("room,ap1\na,NaN\n", "--missing 'NaN'"),
-        ("room,home\na,70\n", "no column holds levels (not 'home')"),
+        ("room,home\na,70\n", "no column holds the levels of an access point (not 'home')"),
         ("room,ap1,lab\na,-50,-60\nb,-50,oops\n", "--ignore"),
         ("room,ap1,ap2\na,-50,-60\nb,-5", "line 3: the row has 2 cells"),
         ("x,y,ap1\n1,5,2,5,-50\n", "line 2: the row has 5 cells"),

@@ -62,6 +62,11 @@ SHAPES = {
     "slots with the level first": slots("room,rss_1,id_1,rss_2,id_2,rss_3,id_3", "{dbm},{id}"),
     "slots without numbers": slots("room,BSSID,RSSI,BSSID,RSSI,BSSID,RSSI"),
     "slots in another language": slots("room,Adresse A,Pegel A,Adresse B,Pegel B,Adresse C,Pegel C"),
+    "slots as pandas numbers them": slots("room,mac,rssi,mac.1,rssi.1,mac.2,rssi.2"),
+    "slots padded with zeros": slots("room,mac1,rssi1,mac2,rssi2,mac3,rssi3", empty="0,0"),
+    "slots padded with words": slots("room,AP1,RSSI1,AP2,RSSI2,AP3,RSSI3", empty="N/A,-100"),
+    "long with the phone's mac": long("scan,room,mac,ap_mac,rssi", "{n},{room},02:00:00:00:00:01,{id},{dbm}"),
+    "long with noise": long("scan,room,bssid,pwr,noise_dbm", "{n},{room},{id},{dbm},-9{k}"),
     "long by time": long("Room,BSSID,RSSI(dBm),Time", "{room},{id},{dbm},2026-03-14 09:00:0{n}"),
     "long by the time of day": long("room,mac,rssi,time", "{room},{id},{dbm},09:00:0{n}"),
     "long with labels on first rows": long("room,mac,rssi,time", "{first},{id},{dbm},170000000{n}"),
@@ -116,6 +121,39 @@ def test_a_shape_needs_no_option(read, shape):
 )
 def test_a_shape_with_its_options(read, content, options):
     check(read(content, **options))
+
+
+def test_levels_beside_changing_addresses_never_become_access_points(read, refusal):
+    table = long("scan,room,hw,raw,smooth", "{n},{room},{id},{dbm},{dbm}.5")
+    assert "--column rssi=NAME" in refusal(table)
+    check(read(table, columns={"bssid": "hw", "rssi": "raw"}))
+    check(read(table, ignore=["smooth"]))
+
+
+def test_a_phones_address_takes_no_column_of_levels(read):
+    survey = read(f"room,mac,rssi_a,rssi_b\nden,{A},-50,-60\nhall,{A},-55,-70\n")
+    assert survey.access_points == ("rssi_a", "rssi_b")
+
+
+def test_a_column_of_scans_counts_whatever_the_others_are_called(read):
+    header, *rows = long("scan,room,hw,power", "{n},{room},{id},{dbm}").splitlines()
+    check(read("\n".join([header, *sorted(rows, key=lambda row: (C in row, row))])))
+
+
+def test_a_refusal_names_the_option_for_an_unknown_header(refusal):
+    assert "--column bssid=NAME" in refusal("scan,room,uuid,rssi\n1,den,door,-50\n")
+    assert "--column room=NAME" in refusal(f"zone,wifi-{A}\nden,-50\n")
+
+
+def test_entries_that_are_all_unheard_make_an_empty_scan(read):
+    scans = records(
+        lambda room, scan: {"room": room, "aps": entries(scan if C in scan else {A: -100, B: -200})}
+    )
+    assert [len(scan.readings) for scan in read(scans, missing=-100).scans()] == [3, 0, 3, 2]
+
+
+def test_a_question_mark_is_no_coordinate(read):
+    assert read("room,x,y,ap1\nden,?,?,-50\nhall,1,2,-60\n").located.tolist() == [False, True]
 
 
 def test_a_named_column_must_be_in_some_file(read, refusal):

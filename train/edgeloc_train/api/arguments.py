@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import pandas as pd
+
 from edgeloc.errors import EdgelocError
 from edgeloc_train.methods import TRAINERS
 from edgeloc_train.readers import ReadOptions
@@ -20,7 +22,7 @@ _READING_CHOICES = {
 _WORDS = [word for words in (*_READING_CHOICES.values(), TRAINERS) for word in words if word]
 _WORDS += ["cp1252", "lightgbm", "xgboost", "catboost"]
 _FLAG = re.compile(
-    rf"(?<![\w'-])--(?P<name>{'|'.join(_READING_CHOICES)}|missing|ignore|encoding|method|learner|recent|column)\b"
+    rf"(?<![\w'-])--(?P<name>{'|'.join(_READING_CHOICES)}|missing|ignore|encoding|method|learner|recent|unit|column)\b"
     rf"(?: (?:(?P<role>\w+)=NAME|(?P<word>{'|'.join(_WORDS)})\b|(?P<literal>'[^']*'|-?\d+(?:\.\d+)?)))?"
 )
 _SWITCH = re.compile(r"--(no-header|room-from-name)\b")
@@ -66,6 +68,10 @@ def read_options(arguments: Mapping[str, Any]) -> ReadOptions:
     columns = {role: str(name) for role, name in (arguments.get("columns") or {}).items()}
     for role in columns:
         check_choice("a key of columns", role, ROLES)
-    ignore = arguments.get("ignore", ())
-    ignore = tuple(map(str, [ignore] if isinstance(ignore, str | int) else ignore))
-    return ReadOptions(**{**arguments, "columns": columns, "ignore": ignore})
+    lists = {name: _texts(arguments.get(name)) for name in ("ignore", "missing")}
+    return ReadOptions(**{**arguments, "columns": columns, **lists})
+
+
+def _texts(given: Any) -> tuple[str, ...]:
+    """None, one value or several, which may be numpy's."""
+    return () if given is None else tuple(map(str, given if pd.api.types.is_list_like(given) else [given]))

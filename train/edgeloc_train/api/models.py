@@ -23,6 +23,7 @@ from edgeloc_train.survey import Survey
 from edgeloc_train.survey.ids import notes_on_ids
 from edgeloc_train.survey.preparation import prepare
 from edgeloc_train.training import train_prepared
+from edgeloc_train.unit import checked_unit, with_unit
 from edgeloc_train.updating import plan_update
 
 
@@ -65,17 +66,20 @@ def train(
     learner: str = "forest",
     tune: bool = False,
     recent: Iterable[Any] = (),
+    unit: str | None = None,
     progress: Progress = silent,
 ) -> TrainedModel:
     """The model that ``edgeloc train`` makes. ``recent`` holds scans without labels, oldest first."""
     options = checked_options(method, seed, pca, learner, tune)
+    unit = None if unit is None else checked_unit(unit)
     if not isinstance(survey, Survey):
         raise TypeError(f"survey must be a Survey, as from Survey.from_files, not a {type(survey).__name__}")
     with naming_arguments():
         prepared = prepare(survey)
         update = plan_update(prepared.survey, _checked_recent(recent, survey), seed)
         model = train_prepared(prepared, update, options, progress)
-    notes = (*prepared.survey.notes, *notes_on_ids(prepared.survey), *update.notes)
+    notes = [*prepared.survey.notes, *notes_on_ids(prepared.survey), *update.notes]
+    model = with_unit(model, unit, notes.append)
     return TrainedModel(model, tuple(map(reworded, notes)))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,14 +29,18 @@ from edgeloc_train.readers.source import Source
 ZONE = ("building", "floor", "room")
 LABELS = (*ZONE, *AXES[0], *AXES[1], "time", "device", "walk", "visit")
 
+_Path = str | os.PathLike[str]
+
 
 class Survey(columnar.Survey):
     """Labelled scans. The constructors take the options of the commands, such as ``missing=0``."""
 
     @classmethod
-    def from_files(cls, *paths: str | os.PathLike[str], **options: Any) -> Self:
+    def from_files(cls, *paths: _Path | Iterable[_Path], **options: Any) -> Self:
+        """From paths, or lists of them such as ``glob`` gives."""
+        lists = ([each] if isinstance(each, str | os.PathLike) else each for each in paths)
         with naming_arguments():
-            return cls._of(read_surveys(paths, read_options(options)))
+            return cls._of(read_surveys(chain.from_iterable(lists), read_options(options)))
 
     @classmethod
     def from_dataframe(cls, frame: pd.DataFrame, **options: Any) -> Self:
@@ -60,7 +65,7 @@ class Survey(columnar.Survey):
         with naming_arguments():
             scans = collect(readings_in(table, access_points, reading, "table"), labels, reading, "table")
             scans.is_wide = not sparse.issparse(table)
-            return cls._of(join_files([scans]))
+            return cls._of(joined(scans))
 
     @classmethod
     def from_scans(cls, scans: Iterable[Any], **arguments: Any) -> Self:  # type: ignore[override]
@@ -68,7 +73,7 @@ class Survey(columnar.Survey):
         labels, reading = _split(arguments)
         with naming_arguments():
             collected = collect(scans, labels, reading, "scans")
-            return cls._of(join_files([collected]))
+            return cls._of(joined(collected))
 
     def to_dataframes(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The levels, with NaN for "not heard", and the labels: scikit-learn's ``X`` and ``y``."""
@@ -99,6 +104,13 @@ def collect(scans: Iterable[Any], labels: Mapping[str, Any], reading: ReadOption
         except ScanError as error:
             raise Source(f"{name}, row {row}").error(error) from None
     return collector
+
+
+def joined(scans: Collector) -> columnar.Survey:
+    """Labels in memory are arguments, so the ways out that a file has do not apply."""
+    if not scans.packets and all((d.building, d.floor, d.room, d.x) == (None,) * 4 for d in scans.details):
+        raise scans.source.error("no scan has a label; give room=, building=, floor=, or x= and y=")
+    return join_files([scans])
 
 
 def checked_scans(scans: Iterable[Any], reading: ReadOptions, name: str) -> Iterator[Scan]:

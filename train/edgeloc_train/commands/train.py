@@ -16,7 +16,7 @@ from edgeloc.model.manifest import Manifest
 from edgeloc.scan import KnownIds
 from edgeloc_train.commands.progress import showing_progress
 from edgeloc_train.commands.reading import reading_options
-from edgeloc_train.commands.unit import unit_option, with_unit
+from edgeloc_train.commands.unit import unit_option
 from edgeloc_train.methods import TRAINERS
 from edgeloc_train.methods.options import Options
 from edgeloc_train.methods.published.cascade import LEARNERS
@@ -25,6 +25,7 @@ from edgeloc_train.readers.recent import read_recent
 from edgeloc_train.survey.ids import notes_on_ids
 from edgeloc_train.survey.preparation import prepare
 from edgeloc_train.training import train_prepared
+from edgeloc_train.unit import with_unit
 from edgeloc_train.updating import plan_update
 
 
@@ -123,7 +124,7 @@ def train_files(
         warn(note)
     with showing_progress() as progress:
         model = train_prepared(prepared, update, options, progress)
-    model = with_unit(model, unit)
+    model = with_unit(model, unit, warn)
     write_model(model, output)
     return model.manifest
 

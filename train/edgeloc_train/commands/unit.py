@@ -1,44 +1,12 @@
 """``--unit``, which names the unit of a survey's x and y."""
 
-import hashlib
-from dataclasses import replace
-
 import click
-import numpy as np
 
-from edgeloc.cli.output import warn
-from edgeloc.model.file import Model
-
-_LONGEST_UNIT = 16
-
-
-def _parse_unit(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
-    if text is None:
-        return None
-    unit = text.strip()
-    if not (unit[:1].isalpha() and unit.isprintable() and len(unit) <= _LONGEST_UNIT):
-        raise click.BadParameter(f"give a name of up to {_LONGEST_UNIT} characters, such as m, ft or px")
-    return unit
-
+from edgeloc_train.unit import checked_unit
 
 unit_option = click.option(
     "--unit",
-    callback=_parse_unit,
+    type=checked_unit,
     metavar="NAME",
     help="The unit of x and y, such as m. It is shown with every length, and converts nothing.",
 )
-
-
-def with_unit(model: Model, unit: str | None) -> Model:
-    """The model with its unit recorded, and with a new id, since two different files must not share one."""
-    manifest = model.manifest
-    if unit is None:
-        return model
-    if manifest.frame.degrees:
-        warn("Ignored --unit: the survey is in degrees, and its errors and radii are in metres.")
-        return model
-    if np.isnan(manifest.places.position).all():
-        warn("Ignored --unit: the survey has no x and y.")
-        return model
-    model_id = hashlib.sha256(f"{manifest.model_id} {unit}".encode()).hexdigest()[: len(manifest.model_id)]
-    return replace(model, manifest=replace(manifest, unit=unit, model_id=model_id))

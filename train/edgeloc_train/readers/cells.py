@@ -111,7 +111,7 @@ class Cells:
         return self._times.read(" ".join(texts) if CLOCK.match(texts[-1]) else texts[-1]) if texts else None
 
     def _coordinate(self, cell: str) -> float | None:
-        text = self._filled(tidy(cell))
+        text = self._text(tidy(cell))
         return self._numbers.read(text.removesuffix("m").removesuffix("°").rstrip() or text) if text else None
 
     def _label(self, cell: str) -> Label | None:
@@ -127,8 +127,7 @@ class Cells:
         return None if is_blank else self._label(cell.encode(errors="backslashreplace").decode())
 
     def _text(self, cell: str) -> str:
-        text = cell.strip("\0").strip()
-        if _SPREADSHEET_ERROR.fullmatch(text):
+        if _SPREADSHEET_ERROR.fullmatch(text := cell.strip("\0").strip()):
             raise SurveyError(f"{quoted(text)} is a spreadsheet's error; give the label, or empty the cell")
         return "" if text == "?" else self._filled(text)
 

@@ -10,12 +10,13 @@ from edgeloc_train.readers.source import Source
 
 LONGITUDES = ("longitude", "lon", "lng", "long", "currentlongitude")
 LATITUDES = ("latitude", "lat", "currentlatitude")
+SCAN_NAMES = ("scan", "scanid", "scanno", "scannumber", "sample", "sampleid", "fingerprint", "fingerprintid")
 
 # The column names that can stand for each role, with the least ambiguous first.
 _READINGS = {
     "bssid": (*ADDRESS_KEYS, *ID_KEYS),
     "rssi": LEVEL_KEYS,
-    "scan": ("scan", "scanid", "scanno", "scannumber", "sample", "sampleid", "fingerprint", "fingerprintid"),
+    "scan": SCAN_NAMES,
 }
 _DETAILS = {
     "building": ("building", "buildingid", "buildingname", "buildingno", "buildingnumber"),
@@ -40,10 +41,10 @@ _KNOWN = {name for names in (*_DETAILS.values(), *_READINGS.values()) for name i
 _NEVER_LEVELS = re.compile(
     r"|id|index|unnamed\d*|row|no|seq|sequence|count|notes?|comments?|point(id)?|ssid|channel|frequency"
     r"|spaceid|relativeposition|user(id)?|z|height|altitude|elevation|heading|orientation|direction"
-    r"|yaw|pitch|roll|(acc|gyro?|mag)[xyz]|noise|txpower|battery|temp(erature)?"
+    r"|yaw|pitch|roll|(acc|gyro?|mag)[xyz]|noise(floor|level|dbm)?\d*|txpower|battery|temp(erature)?"
     r"|(total|sum|average|avg|mean|median|min|max)(rssi?)?"
 )
-_SURELY_LEVELS = re.compile(r"(..:){5}..|(w?ap|beacon|rssi?)[ _-]?\d+")
+_SURELY_LEVELS = re.compile(r"(..:){5}..|(w?ap|beacon|rssi?)[ ._-]?\d+")
 
 
 def id_of(name: str) -> str:

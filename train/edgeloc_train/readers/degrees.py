@@ -26,8 +26,7 @@ def settle_degrees(survey: Survey, files: list[str], geographic: list[bool], opt
     span, reach = np.ptp(points, axis=0).max(), np.abs(points).max(axis=0)
     if reach.max() > 1e12:
         raise SurveyError(f"{names}: the coordinate {reach.max():g} is too large to be a position; empty it")
-    degrees = options.coordinates == "degrees"
-    note = None
+    degrees, note = options.coordinates == "degrees", None
     if options.coordinates is None:
         degrees = bool(_is_speck(points) or (named and reach.max() <= 180))
         if degrees and not named:
@@ -42,10 +41,8 @@ def settle_degrees(survey: Survey, files: list[str], geographic: list[bool], opt
             if len(np.unique(own[:, 0])) > 2 and _is_speck(own):
                 raise SurveyError(f"{files[source]}: only some points look like degrees; {_WAYS_OUT}")
     if degrees and (reach[0] > 180 or reach[1] > 90):
-        raise SurveyError(
-            f"{names}: x is longitude (to 180) and y is latitude (to 90), but they reach {reach[0]:g} and "
-            f"{reach[1]:g}; swap the columns, or add --coordinates planar"
-        )
+        cause = "x is longitude (to 180) and y is latitude (to 90), but they reach {:g} and {:g}"
+        raise SurveyError(f"{names}: {cause.format(*reach)}; swap the columns, or add --coordinates planar")
     return replace(survey, degrees=degrees, notes=(*survey.notes, note) if note else survey.notes)
 
 

@@ -107,7 +107,8 @@ def find_table(source: Source, options: ReadOptions) -> Table:
                 if known and (score := (separator != " ", known, len(cells))) > best:
                     best, found = score, (separator, cells, number)
     if found is None:
-        raise source.error(f"found no header that names a label; {FORMS}. If it has none, add --no-header")
+        way_out = "Name the label with --column room=NAME, or if there is no header add --no-header"
+        raise source.error(f"found no header that names a label; {FORMS}. {way_out}")
     separator, header, number = found
     if number > 1:
         source.note(f"Passed over what stands above the header on line {number}.")

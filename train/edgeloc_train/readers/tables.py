@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from edgeloc.arrays import Floats
 from edgeloc.errors import EdgelocError, SurveyError
 from edgeloc.formats.entries import ADDRESS_KEYS, LEVEL_KEYS, key_of
 from edgeloc.formats.sightings import valid_address
+from edgeloc.scan import NO_ADDRESS
 from edgeloc.words import listed
 from edgeloc_train.readers import columns
 from edgeloc_train.readers.cells import Cells, Memo, picker
@@ -21,6 +22,8 @@ from edgeloc_train.readers.rows import FORMS, find_table
 
 _STRONGEST_USUAL_DBM = -20
 _ENOUGH_SPELLINGS = 20
+_EMPTY_SLOTS = {"", "0", "0.0", "-", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", NO_ADDRESS}
+_NAME_THE_PAIR = "name a column of ids with --column bssid=NAME, and their levels with --column rssi=NAME"
 
 Pairs = list[tuple[int, int]]  # Columns of ids, each with the column of their levels.
 
@@ -40,8 +43,8 @@ def read_table(scans: Collector) -> None:
 
 
 def _add_scans(cells: Cells, named: list[int], pairs: Pairs, scans: Collector) -> None:
-    table, pick, is_long = cells.table, picker(named), "bssid" in cells.roles
-    if len(pairs) == 1 and not named:
+    table, pick = cells.table, picker(named)
+    if is_long := len(pairs) == 1 and not named:
         rows = rows_by_scan(cells, pairs[0][0], scans)
     else:
         scans.check_count(table.lines())
@@ -59,7 +62,7 @@ def _add_scans(cells: Cells, named: list[int], pairs: Pairs, scans: Collector) -
                 scans.columns.frombytes(ids[heard].tobytes())
                 scans.levels.frombytes(levels[heard].astype(np.float32).tobytes())
             for id_at, level_at in pairs:
-                is_used = row[id_at] or (is_long and row[level_at])  # An unused slot may hold any filler.
+                is_used = is_long or row[id_at] not in _EMPTY_SLOTS  # An empty slot's level may be anything.
                 if is_used and (level := cells.levels[row[level_at]]) == level:
                     scans.columns.append(column_of[row[id_at]])
                     scans.rows.append(scan)
@@ -92,6 +95,10 @@ def _find_readings(cells: Cells) -> tuple[list[int], Pairs]:
     """The columns that are each one access point, and the pairs."""
     roles, header = cells.roles, cells.table.header
     if "bssid" in roles and "rssi" in roles:
+        # `mac` may be the phone's own address. The access points' addresses change from row to row.
+        if key_of(header[roles["bssid"]]) != "bssid" and "bssid" not in cells.options.columns:
+            cells.spare.append(roles["bssid"])
+            roles["bssid"] = max([roles["bssid"], *_holding_ids(cells)], key=lambda n: _varies(cells, n))
         return [], [(roles["bssid"], roles["rssi"])]
     ids = [roles["bssid"]] if "bssid" in roles else _holding_ids(cells)
     sure = {n for n in cells.spare if columns.surely_holds_levels(header[n]) and n not in ids}
@@ -108,16 +115,25 @@ def _find_readings(cells: Cells) -> tuple[list[int], Pairs]:
             waiting.remove(fits[0])
             pairs.append((column, fits[0]))
     pairs = pairs or (list(zip(ids, free, strict=True)) if len(ids) == len(free) else [])
+    # Levels that are left over are access points only if the addresses are those of a phone or its network.
+    if ids and (loose := sorted((found & possible & {*free}) - {*chain(*pairs)})):
+        if len({row[column] for row in cells.table.sample for column in ids}) == 1:
+            pairs = []
+        elif any(_varies(cells, column) for column in ids):
+            cause = f"{listed([header[n] for n in loose])} may be access points, or the addresses' levels"
+            raise cells.table.source.error(f"{cause}; {_NAME_THE_PAIR}, or leave a column out with --ignore")
     return sorted((sure | (found & possible)) - {*chain(*pairs)}), pairs
+
+
+def _varies(cells: Cells, column: int) -> bool:
+    return 2 * len(list(groupby(row[column] for row in cells.table.sample))) > len(cells.table.sample)
 
 
 def _holding_ids(cells: Cells) -> list[int]:
     """The columns that mostly hold addresses, or failing those the ones that are named like ids."""
     stems = {n: _stem(key_of(cells.table.header[n])) for n in cells.spare if cells.options.signal == "rssi"}
-    found = []
-    for column in stems:
-        texts = {row[column] for row in cells.table.sample if row[column].strip("-.,0123456789 ")}
-        found += [column] if 2 * sum(valid_address(text) is not None for text in texts) > len(texts) else []
+    texts = {n: {row[n] for row in cells.table.sample if row[n].strip("-.,0123456789 ")} for n in stems}
+    found = [n for n in stems if 2 * sum(map(bool, map(valid_address, texts[n]))) > len(texts[n])]
     # The last slots of a row may be empty in all the first rows, but they are named like the others.
     names = {stems[column] for column in found} - {""} if found else {*ADDRESS_KEYS, "ssid"}
     return [column for column, stem in stems.items() if column in found or stem in names]
@@ -147,20 +163,21 @@ def _vote(cells: Cells, text: str) -> int:
 def _explain(cells: Cells, named: list[int], pairs: Pairs) -> None:
     """Settle the columns that hold no readings, and say which were ignored or taken for their values."""
     source, header, used = cells.table.source, cells.table.header, {*named, *chain(*pairs)}
-    for role, names in columns.GROUPS.items():
+    scan = {"scan": columns.SCAN_NAMES} if len(pairs) == 1 and not named else {}
+    for role, names in (columns.GROUPS | scan).items():
         if found := [n for n in cells.spare if n not in used and key_of(header[n]) in names]:
             cells.roles.setdefault(role, found[0])
     cells.spare = [n for n in cells.spare if n not in used and n not in cells.roles.values()]
     ignored = listed([header[n] for n in cells.spare])
     if not used:
         lists = [header[n] for n in cells.spare for row in cells.table.sample[:1] if row[n][:1] in ("[", "{")]
-        cause = "no column holds levels" + (f" (not {ignored})" if ignored else "")
+        cause = "no column holds the levels of an access point" + (f" (not {ignored})" if ignored else "")
         cause += f", and {listed(lists)} holds lists, which are read only in JSON" if lists else ""
-        raise source.error(f"{cause}; {FORMS}. A quality needs --levels percent, plain numbers --signal csi")
+        units = "A quality needs --levels percent, plain numbers --signal csi"
+        raise source.error(f"{cause}; {FORMS}, or {_NAME_THE_PAIR}. {units}")
     if ignored:
         source.note(f"Ignored columns: {ignored}. --column ROLE=NAME gives one a role, such as room or x.")
-    taken = [name for name in (header[n] for n in named) if not valid_address(name)]
-    if taken := [name for name in taken if not columns.surely_holds_levels(name)]:
+    if taken := [h for n in named if not (valid_address(h := header[n]) or columns.surely_holds_levels(h))]:
         taken.sort(key=lambda name: name != _stem(name))  # A stray column must not hide among numbered ones.
         source.note(f"Took columns for levels by their values: {listed(taken)}. --ignore leaves one out.")
 
