@@ -16,6 +16,7 @@ class Reception:
 
     def __init__(self) -> None:
         self._joiner = Joiner()
+        self._waiting: dict[str, Scan] = {}
         self._lock = threading.Lock()
 
     def expect(self, receivers: Iterable[str]) -> None:
@@ -32,9 +33,20 @@ class Reception:
             self._joiner.add(Packet(arrival.steady, item.receiver, item.device, item.rssi))
         return Packet(arrival.wall, item.receiver, item.device, item.rssi)
 
-    def due(self) -> list[Scan]:
+    def due(self) -> list[str]:
+        """The tags that now have a scan to ``take``, and had none before.
+
+        A new scan replaces one that still waits, so a slow gateway gives fewer fixes, not old ones.
+        """
         with self._lock:
-            return self._joiner.due(time.monotonic())
+            scans = {str(scan.device): scan for scan in self._joiner.due(time.monotonic())}
+            tags = [tag for tag in scans if tag not in self._waiting]
+            self._waiting |= scans
+        return tags
+
+    def take(self, tag: str) -> Scan:
+        with self._lock:
+            return self._waiting.pop(tag)
 
     def take_drops(self) -> int:
         """How many packets found no room since the last call."""

@@ -133,8 +133,8 @@ class Station:
                 sink.on_packet(item)
         if job:
             job.run()
-        for scan in self._reception.due():
-            self.inbox.add(str(scan.device), Job(partial(self.locate_or_log, scan)))
+        for tag in self._reception.due():
+            self.inbox.add(tag, Job(partial(self._locate_joined, tag), partial(self._reception.take, tag)))
         timeout = self.settings.timeout
         while device := self.devices.awaited_since(time.monotonic() - timeout):
             self._declare_silent(device, f"{SILENCE} for {timeout:g} s")
@@ -206,6 +206,9 @@ class Station:
         self._overload.report_drops()
         outcomes = [sink.close() for sink in self.sinks]
         return all(outcomes)
+
+    def _locate_joined(self, tag: str) -> None:
+        self.locate_or_log(self._reception.take(tag))
 
     def _repeat(self, device: Device, scan: Scan) -> Fix:
         device = replace(device, trouble=device.trouble or _ONLY_REPEATS)
