@@ -3,7 +3,9 @@ import time
 
 import pytest
 
+from edgeloc.packet import Packet
 from edgeloc.scan import Scan
+from edgeloc.surveying.logbook import Logbook
 from edgeloc_hub.surveying import visit as visits
 from edgeloc_hub.surveying.timing import ScanTimes
 from edgeloc_train.readers import ReadOptions, read_surveys
@@ -233,3 +235,27 @@ def test_packets_are_surveyed_as_packets_that_training_reads(hub):
     survey = read_surveys([hub.folder / "survey.jsonl"], ReadOptions())
     assert (survey.access_points, set(survey.room)) == (("a", "b"), {"hall"})
     assert "silent_receiver" in hub.problems()
+
+
+def stay_of_packets(tmp_path, count, packets):
+    """When a stay ends, in seconds from its start. ``packets`` are pairs of such a time and a level."""
+    request = visits.VisitRequest(device="watch", room="hall", count=count)
+    visit = visits.Visit(request, request.labels(), Logbook(tmp_path / "survey.jsonl", print), print, 1e9)
+    for seconds, level in packets:
+        visit.offer_packet(Packet(1e9 + seconds, "a", "watch", level))
+        if visit.due_ending(1e9 + seconds) == "done":
+            return seconds, visit.stored
+    return None
+
+
+def test_the_start_of_a_stay_among_running_means_does_not_count(tmp_path):
+    plain, means = (
+        stay_of_packets(tmp_path, 5, [(5 * n, rssi) for n in range(20)]) for rssi in (-60, -60.25)
+    )
+    assert means[0] >= plain[0] + 10
+
+
+def test_a_stay_ends_though_one_packet_takes_it_past_its_count(tmp_path):
+    # Levels with decimals pass for running means until they come often, and then the withheld scans count.
+    packets = [(seconds, -60.25) for seconds in (0, 5, 10, *(14 + n / 100 for n in range(30)))]
+    assert stay_of_packets(tmp_path, 1, packets)[1] > 1

@@ -156,7 +156,7 @@ class Visit:
         return (self.walk.last_arrival if self.walk else self.began) + self._seconds
 
     def due_ending(self, now: float) -> Ending | None:
-        if self.walk.is_over if self.walk else self.stored == self._count:
+        if self.walk.is_over if self.walk else self.stored >= (self._count or math.inf):
             return "done"
         is_full = self.stored >= MOST_SCANS or self._tallier.tally.packets >= _MOST_PACKETS
         if is_full or now > self.deadline + (LATE_TAP_SECONDS if self.walk else 0):
