@@ -5,6 +5,7 @@ import pytest
 
 from edgeloc import Tracker
 from edgeloc_hub import intake
+from edgeloc_hub.web import needs
 
 
 def test_the_owner_gets_the_trackers_fixes_and_the_device_is_listed(hub, locator, scan_at):
@@ -58,7 +59,7 @@ def test_a_scan_of_no_device_is_answered_and_not_kept(hub, scan_at):
         (b"\xff\xfe\x00", "cart", 400, ""),
         (b"[" * 100_000, "cart", 400, ""),
         (b'{"a": -57}', "the-hub", 400, "own name"),
-        (b'{"a": -57}', "a\nb", 422, "printable"),
+        (b'{"a": -57}', "a\nb", 400, "printable"),
         (json.dumps({"readings": {"a": -57}, "device": "x" * 129}).encode(), None, 400, "128"),
         (b" " * (2**20 + 1), "cart", 413, "1 MiB"),
     ],
@@ -124,3 +125,16 @@ def test_a_listener_that_falls_behind_is_told_to_fetch_all_again(empty_hub):
     with empty_hub.events() as events:
         empty_hub.core.events.count += 20_000
         assert next(events) == ("changed", {"what": "all"})
+
+
+def test_a_flood_of_packets_is_refused_and_other_addresses_are_not(monkeypatch, start_hub, scan_at):
+    monkeypatch.setattr(needs, "BYTES_A_SECOND", 1)
+    monkeypatch.setattr(needs, "BYTE_BURST", 5000)
+    hub, loud = start_hub(), {"X-Forwarded-For": "192.0.2.1"}
+    batch = [{"receiver": "hall", "device": "cart", "rssi": -60}] * 70
+    passive = {"f": hub.scan_key, "d": "hall", "s": {"bluetooth": {f"tag-{n}": -60 for n in range(200)}}}
+    assert hub.anyone.post("/passive", json=passive | {"f": "wrong"}, headers=loud).status_code == 401
+    assert [hub.tag.post("/api/packets", json=batch, headers=loud).status_code for _ in "12"] == [200, 429]
+    assert hub.anyone.post("/passive", json=passive, headers=loud).status_code == 429
+    assert hub.tag.post("/api/scans", content=b" " * 4000, headers=loud).status_code == 429
+    assert hub.tag.post("/api/packets", json=batch).status_code == 200

@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from edgeloc import __version__
 from edgeloc.errors import EdgelocError
@@ -23,9 +23,11 @@ from edgeloc_hub.web.guard import Door, Guard, refusal
 from edgeloc_hub.web.listening import Listening
 from edgeloc_hub.web.needs import VIEWER, Web
 from edgeloc_hub.web.routes import ROUTERS
+from edgeloc_hub.web.routes.scans import send_scan
 
 PAGES = Path(__file__).parent.parent / "pages"
 
+_EXPLAINED = (EdgelocError, OSError, HTTPException, RequestValidationError, ClientDisconnect)
 _MOST_COMPLAINTS = 3
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -61,9 +63,25 @@ def make_app(hub: Hub, listening: Listening) -> ASGIApp:
 
     if PAGES.is_dir():
         app.router.default = StaticFiles(directory=PAGES, html=True)
-    for kind in (EdgelocError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
+    for kind in _EXPLAINED:
         app.add_exception_handler(kind, _explain)
-    return Guard(app, web.door, listening)
+    return Guard(_with_shortcut(app), web.door, listening)
+
+
+def _with_shortcut(app: FastAPI) -> ASGIApp:
+    """Scans go straight to their route, since FastAPI's layers would take a fifth of each one's time."""
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        if (scope.get("method"), scope["path"]) != ("POST", "/api/scans"):
+            return await app(scope, receive, send)
+        request = Request({**scope, "app": app}, receive)
+        try:
+            response = await send_scan(request)
+        except _EXPLAINED as error:
+            response = await _explain(request, error)
+        await response(scope, receive, send)
+
+    return route
 
 
 async def _explain(request: Request, error: Exception) -> JSONResponse:

@@ -1,7 +1,7 @@
 """What routes depend on. Each is a coroutine, so that it takes no turn in the pool of threads."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeAlias
@@ -10,17 +10,22 @@ from urllib.parse import unquote
 from fastapi import Depends, Request
 from starlette.requests import HTTPConnection
 
-from edgeloc_hub.access.logins import Login
+from edgeloc_hub.access.logins import Login, Role
+from edgeloc_hub.access.rates import RateLimit
 from edgeloc_hub.errors import ForbiddenError, TooManyError
 from edgeloc_hub.feed import Feed
 from edgeloc_hub.find3 import Receipt
 from edgeloc_hub.hub import Hub
-from edgeloc_hub.web.guard import Door
+from edgeloc_hub.web.guard import Door, address_of
 from edgeloc_hub.web.listening import Listening
 
 MOST_STREAMS = 100
 """Of one login. With the scan key, from one address."""
 STREAM_PAUSE_SECONDS = 0.05
+
+SENDERS: tuple[Role, ...] = ("owner", "tag")
+BYTES_A_SECOND, BYTE_BURST = 2 * 2**20, 4 * 2**20
+"""Of scans and packets from one address."""
 
 _MOST_RECEIPTS = 1000
 
@@ -34,6 +39,14 @@ class Web:
     door: Door
     receipts: Feed[Receipt] = field(default_factory=lambda: Feed(_MOST_RECEIPTS))
     streams: Counter[str] = field(default_factory=Counter)
+    sent_bytes: RateLimit = field(default_factory=lambda: RateLimit(BYTES_A_SECOND, BYTE_BURST))
+
+    async def sent_body(self, request: Request) -> bytes:
+        """Refuses a flood of scans or packets before their readings are parsed, which is the costly part."""
+        body = await request.body()
+        if not self.sent_bytes.allows(address_of(request), len(body)):
+            raise TooManyError(f"an address may send {BYTES_A_SECOND >> 20} MiB a second; send less")
+        return body
 
     def check_room_for_stream(self, holder: str) -> None:
         if self.streams[holder] >= MOST_STREAMS:
@@ -69,17 +82,19 @@ async def _device(device: str) -> str:
     return unquote(device)
 
 
-def _only(*roles: str) -> Any:
-    async def check_role(request: Request) -> None:
-        role = request.state.login.role
-        if role not in roles:
-            raise ForbiddenError(
-                "the scan key may only send scans; use the token"
-                if role == "tag"
-                else "this login may only view"
-            )
+def check_role(login: Login, roles: Collection[Role]) -> None:
+    if login.role not in roles:
+        is_tag = login.role == "tag"
+        raise ForbiddenError(
+            "the scan key may only send scans; use the token" if is_tag else "this login may only view"
+        )
 
-    return Depends(check_role)
+
+def _only(*roles: Role) -> Any:
+    async def check(request: Request) -> None:
+        check_role(request.state.login, roles)
+
+    return Depends(check)
 
 
 def raw_body(*media_types: str) -> dict[str, Any]:
@@ -93,7 +108,7 @@ def attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
-OWNER, VIEWER, SENDER = [_only("owner")], [_only("owner", "viewer")], [_only("owner", "tag")]
+OWNER, VIEWER, SENDER = [_only("owner")], [_only("owner", "viewer")], [_only(*SENDERS)]
 
 TheWeb: TypeAlias = Annotated[Web, Depends(_web)]
 TheHub: TypeAlias = Annotated[Hub, Depends(_hub)]

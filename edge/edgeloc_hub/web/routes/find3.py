@@ -85,6 +85,8 @@ async def _read_post(request: Request, web: Web) -> find3.Post:
     post = find3.parse_post(await request.body())
     if _admit(request, web, post.family).role == "viewer":
         raise ForbiddenError("this login may only view; the family must be the hub's scan key")
+    # Only now does the body count, so that a stranger cannot use up the share of a tag's address.
+    await web.sent_body(request)
     return post
 
 

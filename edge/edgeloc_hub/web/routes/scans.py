@@ -15,23 +15,26 @@ from edgeloc.formats.packets import parse_message
 from edgeloc.formats.records import Record, ScanLabels, read_records
 from edgeloc.scan import Signal
 from edgeloc_hub.hub import Hub
-from edgeloc_hub.shapes import Name
+from edgeloc_hub.shapes import check_name
 from edgeloc_hub.tags import PacketCount
 from edgeloc_hub.web.guard import address_of
-from edgeloc_hub.web.needs import SENDER, TheHub, raw_body
+from edgeloc_hub.web.needs import SENDER, SENDERS, TheWeb, Web, check_role, raw_body
 
 router = APIRouter(prefix="/api", tags=["Send"], dependencies=SENDER)
 
 _QUICK_BYTES = 8192
 """A longer body is parsed in a thread, so that it holds up no other request."""
+_QUERY = {"parameters": [{"name": "device", "in": "query", "schema": {"type": "string"}}]}
 
 
-@router.post("/scans", response_model=Fix, openapi_extra=raw_body("application/json", "text/plain"))
-async def send_scan(request: Request, device: Name | None = None) -> JSONResponse:
+@router.post("/scans", response_model=Fix, openapi_extra=raw_body("application/json", "text/plain") | _QUERY)
+async def send_scan(request: Request) -> JSONResponse:
     """One scan, in any format that `edgeloc scan` reads. With the scan key, its fix is not smoothed."""
-    # Resolving a dependency takes a share of this busy route's time.
-    hub: Hub = request.app.state.web.hub
-    arguments = (await request.body(), hub, device)
+    # The app calls this without FastAPI's dependencies, so it checks the role and the name itself.
+    check_role(request.state.login, SENDERS)
+    web: Web = request.app.state.web
+    hub, device = web.hub, request.query_params.get("device")
+    arguments = (await web.sent_body(request), hub, None if device is None else check_name(device))
     is_quick = len(arguments[0]) <= _QUICK_BYTES
     record = _read(*arguments) if is_quick else await run_in_threadpool(_read, *arguments)
     fix = await locate(hub, record, address_of(request), request.state.login.role == "owner")
@@ -39,10 +42,10 @@ async def send_scan(request: Request, device: Name | None = None) -> JSONRespons
 
 
 @router.post("/packets", openapi_extra=raw_body("application/json"))
-async def send_packets(request: Request, hub: TheHub) -> PacketCount:
+async def send_packets(request: Request, web: TheWeb) -> PacketCount:
     """What fixed receivers heard: JSON Lines, a list, or a batch. Packets are timed on arrival."""
-    body = await request.body()
-    return await run_in_threadpool(lambda: hub.submit_packets(parse_message(body)))
+    body = await web.sent_body(request)
+    return await run_in_threadpool(lambda: web.hub.submit_packets(parse_message(body)))
 
 
 async def locate(hub: Hub, record: Record, address: str, reveal_track: bool) -> Fix:
