@@ -15,6 +15,7 @@ from edgeloc.fix import Fix
 from edgeloc.gateway.devices import SILENCE, Device
 from edgeloc.gateway.mqtt.messages import Message
 from edgeloc.gateway.mqtt.topics import topic
+from edgeloc.gateway.sample import DAY
 from edgeloc.gateway.settings import Settings
 from edgeloc.gateway.wiring import open_station
 from edgeloc.model.file import read_model
@@ -42,6 +43,7 @@ from edgeloc_hub.training.models import Models, StoredModel
 from edgeloc_hub.training.trainer import Job, Trainer, Training
 
 _CHORE_SECONDS = 0.5
+_EXPIRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,15 @@ class Hub:
         self.recent.erase(device)
         self.events.changed("devices")
 
+    def expire(self) -> None:
+        """On the station's thread. Neither the sample nor the list of devices may outlast history."""
+        if seconds := self.settings.now.history_days * DAY:
+            self.recent.anonymise(seconds)
+            for one in self.station.devices.snapshot():
+                if not one.online and one.last_seen and one.last_seen < time.time() - seconds:
+                    self.station.forget(one.name)
+                    self.events.changed("devices")
+
     def remove_device(self, device: str) -> None:
         self.station.call(partial(self.station.forget, device)).result()
         self.names.set(device, None)
@@ -147,6 +158,7 @@ class Hub:
             self.webhook.trouble = None
         keeps_history = self.settings.now.history_days > 0
         self.station.call(partial(self.recent.switch, keeps_history)).result()
+        self.station.call(self.expire).result()
         if not keeps_history:
             self.history.erase()
         self.events.changed("settings")
@@ -193,6 +205,7 @@ class Hub:
             reason = f"{SILENCE} since the hub started"
             fix = Fix("unknown", time=time.time(), device=seen.device, reason=reason)
             self.station.expect(Device(seen.device, fix, seen.last_known, seen.arrived))
+        self.expire()
 
     def _announce(self, event: ZoneEvent) -> None:
         self.events.send("zone", asdict(event))
@@ -207,8 +220,12 @@ def open_hub(path: Path, options: Settings, changes: HubSettings) -> Iterator[Hu
     """``changes`` are stored, as if the owner had made them on the page."""
 
     def do_chores() -> None:
+        next_expiry = time.monotonic() + _EXPIRY_SECONDS
         while not hub.station.stopping.wait(_CHORE_SECONDS):
             hub.history.do_chores()
+            if time.monotonic() >= next_expiry:
+                next_expiry = time.monotonic() + _EXPIRY_SECONDS
+                hub.station.call(hub.expire)
 
     folder = Folder(path)
     with ExitStack() as stack:

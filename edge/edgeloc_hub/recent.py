@@ -1,6 +1,7 @@
 """The station's sample of recent scans, for health and for retraining."""
 
 import io
+import time
 from pathlib import Path
 
 from edgeloc.formats import read_scans
@@ -26,6 +27,11 @@ class RecentScans:
             self._station.sinks = [self._sink, *others] if is_on else others
             if not is_on and self._sink.keeper:
                 self._sink.keeper.forget(None)
+
+    def anonymise(self, seconds: float) -> None:
+        """On the station's thread. Retraining needs old scans, but not whose they were."""
+        if self._is_own and self._sink.keeper:
+            self._sink.keeper.anonymise(seconds, time.time(), time.monotonic())
 
     def content(self) -> bytes:
         """JSON Lines, oldest first."""

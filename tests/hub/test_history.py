@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import resource
 import sqlite3
 import time
@@ -122,6 +123,31 @@ def test_with_history_off_nothing_of_a_device_reaches_the_disk(start_hub, model_
     assert "history is off" in hub.owner.get("/api/health").json()["detail"]
     hub.stop()
     assert not holds(hub.folder, b"private-phone")
+
+
+def test_nothing_tells_who_was_where_for_longer_than_history(start_hub, model_path, scan_at):
+    hub = start_hub(model_path)
+    for device in ("private-phone", "cart"):
+        hub.send(device, scan_at())
+    hub.stop()
+    path = hub.folder / "recent.jsonl"
+    old, new = map(json.loads, path.read_text().splitlines())
+    old["time"] -= 31 * 86400
+    path.write_text(f"{json.dumps(old)}\n{json.dumps(new)}\n")
+    hub = start_hub()
+    anonymous, named = map(json.loads, path.read_text().splitlines())
+    assert anonymous == {"readings": old["readings"], "time": old["time"] // 86400 * 86400, "kept": [0, 0]}
+    assert (named["device"], named["time"]) == ("cart", new["time"])
+    assert len(hub.get("devices")) == 2
+    hub.call("PATCH", "settings", {"history_days": 1e-9})
+    assert hub.get("devices") == [] and b"device" not in path.read_bytes()
+
+
+def test_a_hub_starts_again_after_a_scan_with_beacons(start_hub):
+    hub = start_hub()
+    hub.send("phone", {"readings": {"a": -50, "b": -60}, "beacons": ["b"], "offline": ["c"]})
+    hub.stop()
+    assert start_hub().get("health/scans")["beacons"] == ["b"]
 
 
 def test_a_stored_database_of_version_1_opens_whole(monkeypatch, tmp_path, start_hub):

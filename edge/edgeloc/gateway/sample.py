@@ -39,6 +39,7 @@ class KeptScan:
     """The scan's JSON."""
     watched: float
     """Seconds that the gateway had watched when it came, over all runs."""
+    time: float | None
     device: str | None
     strongest: frozenset[str]
     """Its two strongest access points."""
@@ -56,6 +57,7 @@ class KeptScan:
         return cls(
             json.dumps(scan.to_json(), separators=(",", ":")).encode(),
             watched,
+            scan.time,
             scan.device,
             frozenset(strongest),
             readings[strongest[0]] // _LEVEL_STEP_DB,
@@ -66,6 +68,12 @@ class KeptScan:
     def spot(self) -> Hashable:
         """Scans that agree on this were most likely taken near each other."""
         return self.strongest, self.loudness
+
+    def anonymous(self) -> "KeptScan":
+        """Without its device, and dated only to the day."""
+        time = self.time and self.time // DAY * DAY
+        scan = replace(Scan.from_json(json.loads(self.text), "csi"), time=time, device=None)
+        return KeptScan.of(scan, self.watched // DAY * DAY)
 
 
 @dataclass
@@ -126,6 +134,13 @@ class Sample:
             period.scans = [scan for scan in period.scans if device not in (None, scan.device)]
         self._periods = [period for period in self._periods if period.scans]
 
+    def has_named(self, is_old: Callable[[KeptScan], bool]) -> bool:
+        return any(scan.device and is_old(scan) for period in self._periods for scan in period.scans)
+
+    def anonymise(self, is_old: Callable[[KeptScan], bool]) -> None:
+        for period in self._periods:
+            period.scans = [one.anonymous() if one.device and is_old(one) else one for one in period.scans]
+
     def _thin_latest(self) -> None:
         if self._periods:
             latest = self._periods[-1]
@@ -153,7 +168,10 @@ class Sample:
             is_newer = scan.watched >= newer.first_day * DAY
             return _draw(scan, -periods[-1].first_day) * len(periods[n + is_newer].scans) / days[n + is_newer]
 
-        periods[n : n + 2] = [Period(older.first_day, _thin(older.scans + newer.scans, lot))]
+        # Anonymous scans would all count as one device's, and so give way to the named ones.
+        scans = older.scans + newer.scans
+        by_device = all(scan.device for scan in scans)
+        periods[n : n + 2] = [Period(older.first_day, _thin(scans, lot, by_device))]
 
 
 def _landmarks(scans: list[KeptScan]) -> Counter[str]:
@@ -179,20 +197,21 @@ def _draw(scan: KeptScan, salt: int) -> float:
     return int.from_bytes(hashlib.sha256(b"%d" % salt + scan.digest).digest()[:6])
 
 
-def _thin(scans: list[KeptScan], lot: Callable[[KeptScan], float]) -> list[KeptScan]:
+def _thin(scans: list[KeptScan], lot: Callable[[KeptScan], float], by_device: bool = True) -> list[KeptScan]:
     """The scans that fit in a period, in their order. Among equals, a lower lot stays."""
     # Of scans with the very same readings, all but the first came from a cache.
     distinct = {scan.digest: scan for scan in reversed(scans)}
     queue = sorted(distinct.values(), key=lot)
+    device = {scan: scan.device if by_device else None for scan in queue}
     # Devices take turns at each spot, and spots take turns for each device.
-    turns = dict(zip(queue, _ranks(queue, attrgetter("spot", "device")), strict=True))
+    turns = dict(zip(queue, _ranks(queue, lambda scan: (scan.spot, device[scan])), strict=True))
     queue.sort(key=turns.__getitem__)
     crowding: dict[KeptScan, int] = {}
     device_bytes: Counter[str | None] = Counter()
     for scan, at_spot in zip(queue, _ranks(queue, attrgetter("spot")), strict=True):
         if at_spot <= _MOST_AT_A_SPOT:
-            device_bytes[scan.device] += len(scan.text)
-            crowding[scan] = at_spot * device_bytes[scan.device]
+            device_bytes[device[scan]] += len(scan.text)
+            crowding[scan] = at_spot * device_bytes[device[scan]]
     best = sorted(crowding, key=crowding.__getitem__)[:PERIOD_SCANS]
     sizes = accumulate(len(scan.text) for scan in best)
     kept = {scan for scan, size in zip(best, sizes, strict=True) if size <= PERIOD_BYTES}

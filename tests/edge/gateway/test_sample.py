@@ -98,3 +98,14 @@ def test_a_day_on_the_kitchen_table_leaves_room_for_the_rest_of_the_house(seed, 
     assert rooms.keys() == ROOMS.keys()
     # A sample of this size that was drawn blindly would hold about a sixth of the tour.
     assert rooms.total() >= 0.45 * len(tour) and len(watched) <= 350
+
+
+def test_anonymous_periods_keep_their_share_beside_many_named_devices():
+    rng, sample = random.Random(0), Sample()
+    for day in range(3):
+        for n in range(PERIOD_SCANS):
+            sample.add(scan_at(n % SPOTS, rng, f"cart {n % 47}"), day * DAY + n)
+    sample.anonymise(lambda scan: scan.watched < DAY)
+    sample._merge_two()
+    devices = [scan.device for scan in sample.periods()[0].scans]
+    assert len(devices) == PERIOD_SCANS and devices.count(None) > PERIOD_SCANS / 3

@@ -7,6 +7,7 @@ import errno
 import logging
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,7 +30,7 @@ LONGEST_SAVE_SECONDS = 6 * 3600
 
 _PRIVATE = 0o600
 _MOST_FILE_BYTES = 64 * 2**20
-_KEYS = {"readings", "time", "device", "kept"}
+_KEYS = {"readings", "time", "device", "beacons", "offline", "kept"}
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,18 @@ class Keeper:
         self._sample.forget(device)
         self._has_news = True
         return self.save()
+
+    def anonymise(self, seconds: float, wall: float, now: float) -> None:
+        """Leaves no device's name on a scan that is older than ``seconds``, by either clock."""
+
+        def older_than(age: float) -> Callable[[KeptScan], bool]:
+            return lambda scan: max(wall - (scan.time or wall), now + self._offset - scan.watched) > age
+
+        if self._sample.has_named(older_than(seconds)):
+            # Those that are nearly as old go too, so that the file is rewritten about once a day.
+            self._sample.anonymise(older_than(max(seconds - DAY, seconds / 2)))
+            self._has_news = True
+            self.save()
 
     def save_if_due(self, now: float) -> None:
         if self._has_news and now >= self._next_save:
