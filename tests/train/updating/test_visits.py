@@ -188,6 +188,21 @@ def test_a_hotspot_is_named_and_ignored(home, rooms, level):
     assert contents(result) == contents(prepare(home.survey(0)).survey)
 
 
+@pytest.mark.parametrize(("month", "corner"), [(16, 2), (20, 0)])
+def test_one_corner_of_the_library_teaches_no_access_point_that_is_loud_elsewhere(real_data, month, corner):
+    first, again = (
+        real_data.library_training(),
+        real_data.library_survey(real_data.library_files(month, "trn", range(1, 2))),
+    )
+    both = merge([first, again.take(in_corner(again, first, corner))])
+    taught = plan_update(both).apply(np.ones(len(both), bool))
+    new = set(np.array(taught.access_points)[taught.times_heard() > 0]) - set(first.access_points)
+    common = set(np.array(again.access_points)[again.times_heard() > len(again) / 4]) - set(
+        first.access_points
+    )
+    assert len(common) > 10 and not new & common
+
+
 @pytest.mark.parametrize("rooms", ["12", "13", "34"])
 def test_a_hotspot_in_two_of_the_real_rooms(real_data, rooms):
     split = real_data.load("rooms")

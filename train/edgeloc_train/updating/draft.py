@@ -48,5 +48,10 @@ class Draft:
         sources = np.hstack([self.sources[np.r_[everything, rows]], self.sources[np.r_[everything, donors]]])
         return replace(self, survey=survey, sources=sources)
 
+    def weighing(self, rows: Ints, weight: float) -> "Draft":
+        weights = np.ones(len(self.survey)) if self.survey.weight is None else self.survey.weight.copy()
+        weights[rows] = weight
+        return replace(self, survey=replace(self.survey, weight=weights))
+
     def noting(self, note: str) -> "Draft":
         return replace(self, notes=(*self.notes, note))

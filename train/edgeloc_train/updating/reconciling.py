@@ -16,7 +16,7 @@ from edgeloc_train.updating.cells import Profile, hearing_floor
 from edgeloc_train.updating.changes import Change, level_gaps
 from edgeloc_train.updating.draft import Draft
 from edgeloc_train.updating.matching import distances
-from edgeloc_train.updating.twins import find_twins
+from edgeloc_train.updating.twins import LOUD_DB, find_twins
 
 _THIN = 0.2
 """A side that has under this share of the other's scans in a cell does not cover it."""
@@ -32,6 +32,9 @@ _DOUBTFUL_SHARE = 0.25
 """A part that only one side scanned gets this share of its copies if it may just have routers of its own.
 Without them it is easily taken for the next room, and they will seldom be off."""
 _DRIFT_DOUBT = 5.0
+_PARTIAL_WEIGHT = 1 / 3
+"""What the scans of a revisit count where it is too small to teach its new access points. They sound more
+like their day than any copy does, and would draw that day's scans from the rest of the site."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,8 @@ def reconcile(draft: Draft, cell_of: Ints, change: Change, rng: np.random.Genera
         readings = only(sparse.vstack([part[1] for part in parts], format="csr"), ~ignored)
         heard = np.diff(readings.indptr) > 0
         draft = draft.with_copies(rows[heard], readings[heard], donors[heard])
+    if revisited and ignored.any():
+        draft = draft.weighing(np.flatnonzero(narrow.scans), _PARTIAL_WEIGHT)
     return Reconciled(draft, len(draft.survey) - len(survey), ignored, twins)
 
 
@@ -132,8 +137,9 @@ class _Copies:
         share = (self._theirs.profile.scans[cells] == 0) / np.bincount(cells)[cells]
         outside = np.bincount(self._lent.indices, share[scan_of(self._lent)], len(self._shared))
         exposed = outside > _MOST_EXPOSED * chance.sum(axis=0)
-        # One that is seldom heard may be heard as seldom anywhere that the others reach.
-        exposed |= exposed.any() & (chance.max(axis=0) < 0.5)
+        # One that is seldom heard, or only faintly, may be heard anywhere that the others reach.
+        is_loud = (chance >= 0.5) & (self._theirs.profile.level >= self._floor + LOUD_DB)
+        exposed |= exposed.any() & ~is_loud.any(axis=0)
         own: Mask = exposed & self._theirs.own
         return own
 

@@ -10,7 +10,7 @@ from edgeloc_train.updating.changes import shared_scans
 
 _LEAST_REACH = 0.45
 """The share of an old address's reach that both sides must have scanned: in one corner, many match."""
-_LOUD_DB = 25.0
+LOUD_DB = 25.0
 """An address this far above the floor stands nearby. A fainter one may be loud in any unscanned part."""
 _CLOSE_DB = 3.5
 _SCAN_DB = 6.0
@@ -53,7 +53,7 @@ def find_twins(hearing: Profile, wanted: Mask, other: Profile, candidates: Mask,
         cost = (
             np.average((gaps - offset) ** 2 - chance, axis=0, weights=shares) + (_OFFSET_COST * offset) ** 2
         )
-        if cost.min(initial=np.inf) <= _CLOSE_DB**2 and (is_bounded or np.nanmax(levels) >= _LOUD_DB):
+        if cost.min(initial=np.inf) <= _CLOSE_DB**2 and (is_bounded or np.nanmax(levels) >= LOUD_DB):
             found.append((column, np.flatnonzero(candidates)[cost.argmin()], offset[cost.argmin()]))
             twinned += np.nansum(weight * levels)
     table = np.array(found if twinned >= _LEAST_TWINNED * np.nansum(weight[:, None] * ours) else []).reshape(
