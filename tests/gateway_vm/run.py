@@ -28,6 +28,8 @@ from tests.gateway_vm.probe import ROOMS
 WORK = debian.BUILD / "gateway"
 CARDS = {"bookworm": cards.firstrun_card, "trixie": cards.cloud_init_card}
 SECONDS_PER_BOOT = 1200
+# On a busy host, the emulated disks appear later than systemd waits by default.
+KERNEL_OPTIONS = "panic=1 systemd.default_device_timeout_sec=600"
 MOST_BOOTS = 3
 
 _MOSQUITTO = """\
@@ -150,7 +152,7 @@ def boot(folder, number):
     cmdline = debian.run("mtype", "-i", folder / "boot.img", "::cmdline.txt").decode().splitlines()[0]
     command = ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a53", "-smp", "1", "-m", "512"]
     command += ["-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot"]
-    command += ["-kernel", "kernel", "-initrd", "initrd", "-append", f"panic=1 {cmdline}"]
+    command += ["-kernel", "kernel", "-initrd", "initrd", "-append", f"{KERNEL_OPTIONS} {cmdline}"]
     for disk in ("root.img", "boot.img"):
         command += ["-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"]
     lines = []

@@ -12,7 +12,7 @@ from edgeloc.tracking.zones import ZoneChoice
 
 _SHORTEST_STEP = 1.0
 """No radio scans faster, so closer times only show that scans were delivered together."""
-_CERTAIN = 0.999
+_CERTAIN = 0.98
 """A scan that is this sure of the zone in use leaves nothing to weigh, so the filter starts from it."""
 
 

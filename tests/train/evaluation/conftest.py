@@ -41,6 +41,8 @@ def scripted():
             model_id="1",
             format_version=format_version,
             survey_sketch="",
+            card={},
+            unit=None,
             access_points=("ap",),
         )
         locator = SimpleNamespace(manifest=manifest, locate=lambda scan, guess: next(fixes))
