@@ -227,7 +227,7 @@ def test_the_cascade_skips_stages_with_nothing_to_decide():
     model = fit_uncalibrated(one_floor, Options("cascade"))
     fix = Locator(model).locate(next(one_floor.scans()))
     assert (fix.building, fix.floor) == (0, 1)
-    assert set(model.graphs) == {"position-0-0", "familiarity"}
+    assert set(model.graphs) == {"position-0-0", "familiarity", "filling"}
 
 
 def test_a_stage_sees_only_the_access_points_heard_there():
