@@ -115,6 +115,15 @@ def test_a_still_device_holds_still_however_seldom_it_scans(locator, site):
     assert mean_step(track(locator, scans)) < 0.5 * mean_step(map(locator.locate, scans))
 
 
+def test_a_still_devices_confidence_is_steady_but_shows_a_great_fall(locator, at, monkeypatch):
+    chances = iter([0.9, 0.7] * 10 + [0.1])
+    tracker, fixes = Tracker(locator), []
+    for scan in timed(at(WEST, 21), step=10):
+        monkeypatch.setattr(Calibration, "confidence", lambda *_, chance=next(chances): chance)  # noqa: B008
+        fixes.append(tracker.update(scan))
+    assert [fix.confidence for fix in fixes[-5:]] == approx([0.8, 0.8, 0.8, 0.8, 0.1], abs=0.04)
+
+
 def test_a_walkers_room_does_not_lag(locator, site):
     rng, path = np.random.default_rng(0), np.arange(1, 39, 2)
     scans = timed([site.scans(0, x, 5, 1, rng)[0] for x in path], step=2)

@@ -14,6 +14,10 @@ _SHORTEST_STEP = 1.0
 """No radio scans faster, so closer times only show that scans were delivered together."""
 _CERTAIN = 0.98
 """A scan that is this sure of the zone in use leaves nothing to weigh, so the filter starts from it."""
+_LONGEST_STAY = 30
+"""The confidence is a mean over at most this many scans."""
+_ALARMING_FALL = 0.6
+"""A scan whose confidence is this far under that mean is not averaged away."""
 
 
 class Track:
@@ -26,6 +30,7 @@ class Track:
         likeliest = int(layout.zone_of[belief.places[belief.probabilities.argmax()]])
         self._choice = ZoneChoice(layout.index_of.get(self._zone, likeliest))
         self._last, self._confidence = analysis.fix, analysis.fix.confidence
+        self._mean_confidence, self._stay = self._confidence or 0.0, 1.0
         self._last_was_unknown = False
 
     def update(self, analysis: Analysis, seconds: float) -> Fix:
@@ -43,6 +48,7 @@ class Track:
             self._position = self._start_position(analysis)
         elif self._zone.building != before.building or self._zone in self._layout.unlocated:
             self._position = None
+        self._steady_confidence(0.0 if self._zone != before else position.resting if position else 1.0)
         self._last, self._last_was_unknown = analysis.fix, False
         return self._fix(analysis.fix)
 
@@ -76,6 +82,15 @@ class Track:
         own = estimate.certainty if estimate.zone == self._zone else 1 - estimate.certainty
         tracked = replace(estimate, certainty=min(chance, (chance + own) / 2))
         self._confidence = self._manifest.calibration.confidence(tracked)
+
+    def _steady_confidence(self, staying: float) -> None:
+        """A still device's confidence is the mean over its stay, since that of single scans wavers."""
+        if self._confidence is None:
+            return
+        self._stay = min(self._stay + 1, _LONGEST_STAY) if staying > 0.5 else 1
+        self._mean_confidence += (self._confidence - self._mean_confidence) / self._stay
+        if self._confidence > self._mean_confidence - _ALARMING_FALL:
+            self._confidence = self._mean_confidence
 
     def _belief(self, analysis: Analysis) -> Belief:
         return analysis.estimate.belief or self._layout.belief_from(analysis.estimate, self._radius(analysis))

@@ -10,7 +10,7 @@ from edgeloc_converters.neighbours import (
 )
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.missing import beacon_columns
-from edgeloc_train.survey.places import Grouping, averaging, find_places, sample_places
+from edgeloc_train.survey.places import Grouping, averaging, by_place, find_places, sample_places
 
 _MOST_PLACES, _MOST_SCANS = 1000, 2000
 _MOST_FILLING_SCANS = 1000
@@ -31,6 +31,7 @@ def familiarity_graph(survey: Survey, seed: int) -> bytes:
 
 
 def filling_graph(survey: Survey, seed: int) -> bytes:
+    survey = survey.take(by_place(survey))
     scans = _some_scans(survey, _coarse_places(survey), _MOST_FILLING_SCANS, seed)
     return export_filling(scans, survey.sample(_CHECKED_SCANS).heard(), beacon_columns(survey))
 
