@@ -3,7 +3,9 @@ import io
 import json
 import resource
 import sqlite3
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +14,8 @@ import pytest
 from edgeloc.fix import Fix
 from edgeloc_hub.errors import HubError
 from edgeloc_hub.history import store
+from edgeloc_hub.history.store import History
+from edgeloc_hub.web.needs import MOST_LONG_READS
 
 STORED = Path(__file__).parent.parent / "data/hub-1.sql"
 START = 1_700_000_000
@@ -220,3 +224,25 @@ def test_a_kill_loses_no_survey_scan_and_a_full_disk_stops_no_fix(serve, start_h
     hub = start_hub()
     assert [line["readings"] for line in hub.survey_lines()][-5:] == [scan["readings"] for scan in scans[1:]]
     assert hub.get("devices/cart/history") == fixes
+
+
+def test_a_login_may_read_only_a_few_histories_at_a_time(empty_hub, monkeypatch):
+    begun, release = threading.Semaphore(0), threading.Event()
+
+    def slow_records(*_):
+        begun.release()
+        release.wait(60)
+        yield from ()
+
+    monkeypatch.setattr(History, "records", slow_records)
+    viewer = empty_hub.client(empty_hub.call("POST", "logins", {"name": "reception"})["secret"])
+    with ThreadPoolExecutor(MOST_LONG_READS) as pool:
+        reads = [pool.submit(viewer.get, "/api/devices/cart/history") for _ in range(MOST_LONG_READS)]
+        try:
+            assert all(begun.acquire(timeout=30) for _ in reads)
+            assert viewer.get("/api/devices/cart/time-spent").status_code == 429
+            assert empty_hub.get("devices") == []
+        finally:
+            release.set()
+    assert [read.result().status_code for read in reads] == [200] * MOST_LONG_READS
+    assert empty_hub.get("devices/cart/history") == []

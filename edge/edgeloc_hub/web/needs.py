@@ -1,7 +1,7 @@
 """What routes depend on. Each is a coroutine, so that it takes no turn in the pool of threads."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeAlias
@@ -21,6 +21,8 @@ from edgeloc_hub.web.listening import Listening
 
 MOST_STREAMS = 100
 """Of one login. With the scan key, from one address."""
+MOST_LONG_READS = 6
+"""Of one login at a time, since each takes one of the threads that all requests share."""
 STREAM_PAUSE_SECONDS = 0.05
 
 SENDERS: tuple[Role, ...] = ("owner", "tag")
@@ -97,6 +99,14 @@ def _only(*roles: Role) -> Any:
     return Depends(check)
 
 
+async def _long_read(request: Request) -> AsyncIterator[None]:
+    web, holder = await _web(request), f"reads of {request.state.login.id}"
+    if web.streams[holder] >= MOST_LONG_READS:
+        raise TooManyError(f"a login may read {MOST_LONG_READS} histories at a time; wait for one to end")
+    with web.streaming(holder):
+        yield
+
+
 def raw_body(*media_types: str) -> dict[str, Any]:
     """Describes a body that the route reads itself."""
     content = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in media_types}
@@ -109,6 +119,7 @@ def attachment(name: str) -> dict[str, str]:
 
 
 OWNER, VIEWER, SENDER = [_only("owner")], [_only("owner", "viewer")], [_only(*SENDERS)]
+LONG_READ = [*VIEWER, Depends(_long_read)]
 
 TheWeb: TypeAlias = Annotated[Web, Depends(_web)]
 TheHub: TypeAlias = Annotated[Hub, Depends(_hub)]

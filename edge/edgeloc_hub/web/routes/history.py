@@ -14,7 +14,7 @@ from edgeloc.fix import Fix
 from edgeloc.scan import parse_time
 from edgeloc_hub.history.export import as_csv, as_json
 from edgeloc_hub.history.time_spent import TimeSpent, time_spent
-from edgeloc_hub.web.needs import OWNER, VIEWER, DeviceName, TheHub, attachment
+from edgeloc_hub.web.needs import LONG_READ, OWNER, VIEWER, DeviceName, TheHub, attachment
 
 router = APIRouter(prefix="/api", tags=["Look back"])
 
@@ -34,7 +34,7 @@ class CsvStream(StreamingResponse):
     media_type = "text/csv"
 
 
-@router.get("/devices/{device}/history", dependencies=VIEWER, response_model=list[Fix])
+@router.get("/devices/{device}/history", dependencies=LONG_READ, response_model=list[Fix])
 def get_history(
     hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None
 ) -> StreamingResponse:
@@ -44,14 +44,16 @@ def get_history(
     )
 
 
-@router.get("/devices/{device}/history.csv", dependencies=VIEWER, response_class=CsvStream, status_code=200)
+@router.get(
+    "/devices/{device}/history.csv", dependencies=LONG_READ, response_class=CsvStream, status_code=200
+)
 def export_history(hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None) -> CsvStream:
     return CsvStream(
         as_csv(hub.history.records(device, *_span(since, until))), headers=attachment("history.csv")
     )
 
 
-@router.get("/devices/{device}/time-spent", dependencies=VIEWER)
+@router.get("/devices/{device}/time-spent", dependencies=LONG_READ)
 def get_time_spent(hub: TheHub, device: DeviceName, since: Limit = None, until: Limit = None) -> TimeSpent:
     (start, end), timeout = _span(since, until), hub.station.settings.timeout
     fixes = (Fix(**one) for batch in hub.history.records(device, start - timeout, end) for one in batch)
@@ -69,7 +71,7 @@ def get_moment(hub: TheHub, at: Moment) -> JSONResponse:
     return JSONResponse([fix.to_json() for fix in hub.history.at(at, hub.station.settings.timeout)])
 
 
-@router.get("/history.csv", dependencies=VIEWER, response_class=CsvStream, status_code=200)
+@router.get("/history.csv", dependencies=LONG_READ, response_class=CsvStream, status_code=200)
 def export_all_history(hub: TheHub, since: Limit = None, until: Limit = None) -> CsvStream:
     """Device by device."""
     batches = chain.from_iterable(
