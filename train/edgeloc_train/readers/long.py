@@ -24,7 +24,7 @@ def rows_by_scan(cells: Cells, id_at: int, scans: Collector) -> Iterator[tuple[i
     key_at = [cells.roles["scan"]] if is_named else _find_key(cells, id_at, labels_at)
     if next(islice(table.lines(), scans.room_for, None), None):
         runs = (hash(name) for name, _ in groupby(table.cells(key_at[-1:])))
-        scans.check_count(np.unique(np.fromiter(islice(runs, 2 * scans.room_for + 1), np.int64)))
+        scans.check_count(groupby(np.sort(np.fromiter(islice(runs, 2 * scans.room_for + 1), np.int64))))
     pick, scan_of, heard = picker(key_at + labels_at + cells.when), dict[Hashable, int](), set[str]()
     texts, scan, in_order, labels, details = None, -1, True, Details(), Details()
     for line, row in table.rows():
