@@ -30,7 +30,7 @@ class Track:
         likeliest = int(layout.zone_of[belief.places[belief.probabilities.argmax()]])
         self._choice = ZoneChoice(layout.index_of.get(self._zone, likeliest))
         self._last, self._confidence = analysis.fix, analysis.fix.confidence
-        self._mean_confidence, self._stay = self._confidence or 0.0, 1.0
+        self._mean_confidence, self._stay = self._confidence or 0.0, 1
         self._last_was_unknown = False
 
     def update(self, analysis: Analysis, seconds: float) -> Fix:
@@ -48,7 +48,7 @@ class Track:
             self._position = self._start_position(analysis)
         elif self._zone.building != before.building or self._zone in self._layout.unlocated:
             self._position = None
-        self._steady_confidence(0.0 if self._zone != before else position.resting if position else 1.0)
+        self._steady_confidence(self._zone == before and (position is None or position.resting > 0.5))
         self._last, self._last_was_unknown = analysis.fix, False
         return self._fix(analysis.fix)
 
@@ -83,11 +83,11 @@ class Track:
         tracked = replace(estimate, certainty=min(chance, (chance + own) / 2))
         self._confidence = self._manifest.calibration.confidence(tracked)
 
-    def _steady_confidence(self, staying: float) -> None:
+    def _steady_confidence(self, is_staying: bool) -> None:
         """A still device's confidence is the mean over its stay, since that of single scans wavers."""
         if self._confidence is None:
             return
-        self._stay = min(self._stay + 1, _LONGEST_STAY) if staying > 0.5 else 1
+        self._stay = min(self._stay + 1, _LONGEST_STAY) if is_staying else 1
         self._mean_confidence += (self._confidence - self._mean_confidence) / self._stay
         if self._confidence > self._mean_confidence - _ALARMING_FALL:
             self._confidence = self._mean_confidence
