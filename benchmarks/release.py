@@ -1,0 +1,66 @@
+"""The last release, which speeds are compared with. It is unpacked from this repository's history."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from unittest.mock import patch
+
+RELEASE = "1fa8921"
+
+_ROOT = Path(__file__).parent.parent
+_BUILD = _ROOT / "build"
+_PACKAGES = ("edge", "converters", "train")
+
+
+def release_folder() -> Path:
+    folder = _BUILD / RELEASE
+    if not folder.is_dir():
+        archive = subprocess.check_output(["git", "archive", RELEASE, *_PACKAGES], cwd=_ROOT)
+        tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+    return folder
+
+
+def release_environment() -> dict[str, str]:
+    """The environment in which ``python -m edgeloc`` is the release."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(str(release_folder() / name) for name in _PACKAGES)}
+
+
+def release_locate(model: Path) -> Callable[[Mapping[str, float]], object]:
+    """The release's ``Locator.locate``, in this process. Its modules have the same names as today's."""
+    with patch.dict(sys.modules), patch.object(sys, "path", [str(release_folder() / "edge"), *sys.path]):
+        for name in [name for name in sys.modules if name.partition(".")[0] == "edgeloc"]:
+            del sys.modules[name]
+        return import_module("edgeloc").Locator.load(model).locate
+
+
+def release_model(survey: object, name: str) -> Path:
+    """The release's model of a Survey. It is trained once, and kept under that name."""
+    path = release_model_path(name)
+    if not path.exists():
+        time_training(survey, path, release_environment())
+    return path
+
+
+def release_model_path(name: str) -> Path:
+    return _BUILD / "models" / f"{name}-{RELEASE}.edgeloc"
+
+
+def time_training(survey: object, model: Path, environment: Mapping[str, str] | None = None) -> float:
+    """The seconds that the whole command ``edgeloc train`` takes."""
+    from edgeloc_train.simulation.demo import survey_lines  # the tests on ARM have no train extra
+
+    model.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "survey.jsonl")
+        file.write_text(survey_lines(survey))
+        command = [sys.executable, "-m", "edgeloc", "train", str(file), "-o", str(model)]
+        start = time.perf_counter()
+        subprocess.run(command, env=environment, check=True, capture_output=True)
+        return time.perf_counter() - start
