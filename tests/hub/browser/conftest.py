@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from edgeloc_train.simulation.plan import draw_plan, plan_transform
 
-PATIENCE_MS = 300_000
+PATIENCE_MS = 60_000
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
     "phone": {

@@ -183,3 +183,18 @@ def test_logins_and_settings_under_a_path_prefix(start_hub, model_path, open_tab
     viewer.sees("Log in to the hub")
     owner.press("Log out")
     owner.sees("Log in to the hub")
+
+
+def test_the_map_is_drawn_again_in_a_frame_with_the_time_of_the_last(hub, open_tab, add_plan):
+    add_plan(hub)
+    tab = open_tab(hub, "settings")
+    tab.page.evaluate(
+        """() => {
+          const request = requestAnimationFrame;
+          window.requestAnimationFrame = (draw) => request(() => draw(1));
+        }"""
+    )
+    tab.go("live")
+    before = tab.plan_box()
+    tab.press("Zoom in")
+    assert tab.plan_box()["width"] > before["width"]

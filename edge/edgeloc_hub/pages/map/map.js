@@ -45,9 +45,10 @@ export function createMap({ label, sheet: currentSheet, layers, onTap, onDrag, c
   }
 
   function redraw() {
-    frameRequest ||= requestAnimationFrame((time) => {
+    frameRequest ||= requestAnimationFrame(() => {
       frameRequest = 0;
-      frame.set(time);
+      // Frames are counted, since two in a row can have the same time.
+      frame.set(frame() + 1);
     });
   }
 
