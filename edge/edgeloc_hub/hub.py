@@ -15,6 +15,7 @@ from edgeloc.fix import Fix
 from edgeloc.gateway.devices import SILENCE, Device
 from edgeloc.gateway.mqtt.messages import Message
 from edgeloc.gateway.mqtt.topics import topic
+from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.sample import DAY
 from edgeloc.gateway.settings import Settings
 from edgeloc.gateway.wiring import open_station
@@ -28,7 +29,7 @@ from edgeloc_hub.errors import ConflictError
 from edgeloc_hub.feed import Events
 from edgeloc_hub.folder import Folder
 from edgeloc_hub.history.store import History
-from edgeloc_hub.intake import HubModel, Intake, dated
+from edgeloc_hub.intake import Intake, dated
 from edgeloc_hub.names import Names
 from edgeloc_hub.recent import RecentScans
 from edgeloc_hub.settings import HubSettings, StoredSettings
@@ -81,13 +82,13 @@ class Hub:
         self.trainer = Trainer(folder.models, partial(self.events.changed, "training"))
 
         # A file that the user named must work. The hub's own may be yet to come.
-        model = HubModel(options.model or folder.model, optional=options.model is None)
+        model = WatchedModel(options.model or folder.model, optional=options.model is None)
         self.models = Models(folder.models, model.path)
         tag_file = options.tag_file or (folder.tags if folder.tags.exists() else None)
         options = replace(options, keep_scans=options.keep_scans or folder.recent, tag_file=tag_file)
         self.station = open_station(options, model)
         self.intake = Intake(
-            self.station, model, self.events, self.history, self.zones, self.presence, self.surveyor
+            self.station, self.events, self.history, self.zones, self.presence, self.surveyor
         )
         self.tags = NamedTags(tag_file or folder.tags, self.station)
         self.station.sinks += [self.intake, self.tags]

@@ -1,19 +1,16 @@
 """The hub's ends of the station: scans that come over HTTP go in, and all that it locates comes out."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from edgeloc.fix import Fix
 from edgeloc.formats.records import Record, ScanLabels
 from edgeloc.gateway.devices import Device
-from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.sinks import Sink
 from edgeloc.gateway.station import NO_MODEL, Station
-from edgeloc.locator import Analysis, Locator
 from edgeloc.model.manifest import Manifest
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.scan import Scan
@@ -44,25 +41,9 @@ class Answer:
     """For a device that is being surveyed. The scan must not be acknowledged before this is done."""
 
 
-class _NotingLocator(Locator):
-    """Keeps the unsmoothed fix that the tracker started from, so that no scan is located twice."""
-
-    latest: Fix | None = None
-
-    def analyse(self, scan: Scan | Mapping[str, Any], *, guess: bool = False) -> Analysis:
-        analysis = super().analyse(scan, guess=guess)
-        self.latest = None if guess else analysis.fix
-        return analysis
-
-
-class HubModel(WatchedModel):
-    kind = _NotingLocator
-
-
 @dataclass
 class Intake(Sink):
     station: Station
-    model: WatchedModel
     events: Events
     history: History
     zones: Zones
@@ -84,7 +65,7 @@ class Intake(Sink):
             raise TooManyError(f"a device may send {SCANS_A_SECOND} scans a second; send less often")
         work: Callable[[], Answer] = partial(self._answer, record, reveal_track)
         if device is None:
-            work = lambda: Answer(self._locate_alone(record.scan))  # noqa: E731
+            work = lambda: Answer(self.station.locate_alone(record.scan))  # noqa: E731
         elif not self.station.devices.get(device):
             self._admit(device, address)
         return self.station.call(work, device or address, _READING_BYTES * len(record.scan.readings))
@@ -139,28 +120,13 @@ class Intake(Sink):
         ):
             raise TooManyError(f"{MAX_DEVICES:,} devices are online, which is the limit")
         self._own_labels, self._stored = record.place, None
-        self._take_unsmoothed()  # which may be another device's
         try:
-            fix = self.station.locate(scan)
-        finally:
-            self._own_labels = ScanLabels()
-        if not reveal_track:
             # Anyone with the scan key can send under another device's name, and a smoothed fix would
             # tell them where that device has been.
-            alone = self._take_unsmoothed()
-            fix = replace(alone, time=scan.time) if alone else self._locate_alone(scan)
+            fix = self.station.locate(scan, smoothed=reveal_track)
+        finally:
+            self._own_labels = ScanLabels()
         return Answer(dated(fix), self._stored)
-
-    def _take_unsmoothed(self) -> Fix | None:
-        if not isinstance(locator := self.model.locator, _NotingLocator):
-            return None
-        fix, locator.latest = locator.latest, None
-        return fix
-
-    def _locate_alone(self, scan: Scan) -> Fix:
-        if locator := self.model.locator:
-            return locator.locate(scan)
-        return Fix("unknown", heard=len(scan.readings), time=scan.time, device=scan.device, reason=NO_MODEL)
 
 
 def dated(fix: Fix, arrived: float | None = None) -> Fix:

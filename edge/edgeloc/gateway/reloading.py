@@ -26,9 +26,6 @@ class WatchedModel:
     Raises ModelError if neither the file nor a copy works. With ``optional``, it waits for one instead.
     """
 
-    kind: type[Locator] = Locator
-    """The class of its locators."""
-
     def __init__(self, path: Path, state: Path | None = None, *, optional: bool = False) -> None:
         self.path = path
         self.locator: Locator | None = None
@@ -47,7 +44,7 @@ class WatchedModel:
     def load(self) -> None:
         """Switch to the file. If it is refused, raise ModelError and keep the model in use."""
         self._tried, self._refusal = self._stamp(), None
-        locator, old = load_proven(self.path, self.kind), self.locator.manifest if self.locator else None
+        locator, old = load_proven(self.path), self.locator.manifest if self.locator else None
         if old and locator.manifest.signal != old.signal:
             raise ModelError(f"{self.path}: it takes {locator.manifest.signal} scans, not {old.signal}")
         self.locator = locator
@@ -79,7 +76,7 @@ class WatchedModel:
     def _fall_back(self, error: ModelError) -> bool:
         for copy in self._copies.newest_first() if self._copies else ():
             with suppress(ModelError):
-                self.locator = load_proven(copy, self.kind)
+                self.locator = load_proven(copy)
                 _log.warning(
                     "starting from the last model that worked, %s, until the file is mended: %s",
                     *(self.locator.manifest.model_id, error),
@@ -122,7 +119,7 @@ def _warn_if_foreign(new: Manifest, old: Manifest) -> None:
         )
 
 
-def load_proven(path: Path, kind: type[Locator] = Locator) -> Locator:
+def load_proven(path: Path) -> Locator:
     """Tries every graph now. A locator loads them on demand, when the old model would already be gone."""
     model = read_model(path)
     try:
@@ -130,7 +127,7 @@ def load_proven(path: Path, kind: type[Locator] = Locator) -> Locator:
             Graph(content)
         # The trial uses a separate locator, so that the one in use still loads only what it needs.
         _probe(Locator(model))
-        return kind(model)
+        return Locator(model)
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
 

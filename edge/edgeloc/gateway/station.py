@@ -25,7 +25,7 @@ from edgeloc.model.manifest import Manifest
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.receiving.messages import PacketReader
 from edgeloc.scan import Scan, Signal
-from edgeloc.tracking import MAX_DEVICES, Tracker
+from edgeloc.tracking import MAX_DEVICES, Tracker, repeat_key
 
 if TYPE_CHECKING:
     from edgeloc.gateway.mqtt.connection import Connection
@@ -150,22 +150,40 @@ class Station:
             for sink in self.sinks:
                 sink.wait_for_room()
                 sink.on_scan(scan)
-            self._record(self._track(scan), scan.time, None)
+            fix = self._tracker.update(scan) if self._tracker else self.locate_alone(scan)
+            self._record(fix, scan.time, None)
 
-    def locate(self, scan: Scan) -> Fix:
-        """Answers a live scan. A repeat does not reset the timeout, since the device may have moved on."""
-        name, wall = scan.device or self.name, time.time()
+    def locate(self, scan: Scan, *, smoothed: bool = True) -> Fix:
+        """Answers a live scan. A repeat does not reset the timeout, since the device may have moved on.
+
+        The sinks get the track's fix. Unless ``smoothed``, the caller gets that of this scan alone.
+        """
+        name, wall, key = scan.device or self.name, time.time(), repeat_key(scan)
         scan, before = replace(scan, device=name), self.devices.get(name)
-        readings_hash = scan.readings_hash() if scan.readings and scan.window is None else None
-        if before and readings_hash is not None and readings_hash == before.readings_hash:
-            return self._repeat(before, scan)
-        # Sinks get the gateway's time, since many tags have no clock.
-        stamped = replace(scan, time=round(wall, 3))
-        for sink in self.sinks:
-            sink.on_scan(stamped)
-        fix = self._track_live(scan)
-        self._record(fix, wall, readings_hash)
-        return fix
+        # The table judges repeats, since it outlasts tracks and models.
+        if before and key is not None and key == before.readings_hash:
+            trouble = before.trouble or _ONLY_REPEATS
+            if not before.online:
+                silence = Fix("unknown", time=scan.time or wall, device=name, reason=f"{SILENCE}: {trouble}")
+                return silence if smoothed else self.locate_alone(scan)
+            fix, alone = self._track_live(scan, is_repeat=True)
+            self.devices.put(device := replace(before, fix=fix, trouble=trouble))
+            for sink in self.sinks:
+                sink.on_fix(device)
+        else:
+            # Sinks get the gateway's time, since many tags have no clock.
+            stamped = replace(scan, time=round(wall, 3))
+            for sink in self.sinks:
+                sink.on_scan(stamped)
+            fix, alone = self._track_live(scan, is_repeat=False)
+            self._record(fix, wall, key)
+        return fix if smoothed else replace(alone, time=scan.time)
+
+    def locate_alone(self, scan: Scan) -> Fix:
+        """Answers a scan without its device's track, and tells nobody."""
+        if locator := self._model.locator:
+            return locator.locate(scan)
+        return Fix("unknown", heard=len(scan.readings), time=scan.time, device=scan.device, reason=NO_MODEL)
 
     def locate_or_log(self, scan: Scan) -> None:
         try:
@@ -210,30 +228,19 @@ class Station:
     def _locate_joined(self, tag: str) -> None:
         self.locate_or_log(self._reception.take(tag))
 
-    def _repeat(self, device: Device, scan: Scan) -> Fix:
-        device = replace(device, trouble=device.trouble or _ONLY_REPEATS)
-        if not device.online:
-            reason = f"{SILENCE}: {device.trouble}"
-            return Fix("unknown", time=scan.time or time.time(), device=device.name, reason=reason)
-        self.devices.put(device := replace(device, fix=self._track_live(scan)))
-        for sink in self.sinks:
-            sink.on_fix(device)
-        return device.fix
-
-    def _track_live(self, scan: Scan) -> Fix:
-        if scan.time is not None and scan.window is None:
-            return self._track(scan)
+    def _track_live(self, scan: Scan, is_repeat: bool) -> tuple[Fix, Fix]:
+        """The track's fix, and that of the scan alone."""
         # A Pi has no clock of its own, so the wall clock may jump by days once the network is up.
         # A scan that was joined from live packets is already on the monotonic clock.
-        steady = time.monotonic() if scan.time is None else scan.time
-        return replace(self._track(replace(scan, time=steady)), time=time.time())
-
-    def _track(self, scan: Scan) -> Fix:
-        if self._tracker is None:
-            return Fix(
-                "unknown", heard=len(scan.readings), time=scan.time, device=scan.device, reason=NO_MODEL
-            )
-        return self._tracker.update(scan)
+        has_wall_time = scan.time is not None and scan.window is None
+        if scan.time is None:
+            scan = replace(scan, time=time.monotonic())
+        if self._tracker:
+            tracked = self._tracker.follow(scan, is_repeat)
+            fix, alone = tracked.fix, tracked.analysis.fix
+        else:
+            fix = alone = self.locate_alone(scan)
+        return fix if has_wall_time else replace(fix, time=time.time()), alone
 
     def _record(self, fix: Fix, seen: float | None, readings_hash: int | None) -> None:
         name = fix.device or self.name

@@ -22,6 +22,13 @@ MEMORY_SECONDS = 600.0
 
 
 @dataclass(slots=True)
+class Tracked:
+    fix: Fix
+    analysis: Analysis
+    """Of the scan alone."""
+
+
+@dataclass(slots=True)
 class _Device:
     track: Track | None = None
     time: float | None = None
@@ -29,9 +36,9 @@ class _Device:
     idle: float = 0.0
     """Seconds from the last evidence to the latest scan."""
     readings: int | None = None
-    """A hash of the readings that were the last evidence."""
+    """The ``repeat_key`` of the last scan that ``update`` took."""
     fix: Fix | None = None
-    """Their fix, unless an unknown scan has come since."""
+    """Of the last evidence, unless an unknown scan has come since."""
     late: "_Device | None" = None
     """Begun by the last scan, if that was older than the one before."""
 
@@ -53,8 +60,17 @@ class Tracker:
     def update(self, scan: Scan | Mapping[str, Any]) -> Fix:
         """Take what ``Locator.locate`` takes. A malformed scan raises ScanError and changes nothing."""
         analysis = self._locator.analyse(scan)
+        key = repeat_key(analysis.scan)
         with self._lock:
-            return self._advance(self._device_for(analysis.scan), analysis)
+            device = self._device_for(analysis.scan)
+            is_repeat, device.readings = key is not None and key == device.readings, key
+            return self._advance(device, analysis, is_repeat)
+
+    def follow(self, scan: Scan, is_repeat: bool) -> Tracked:
+        """``update``, for a caller that has already judged whether the scan repeats the device's last."""
+        analysis = self._locator.analyse(scan)
+        with self._lock:
+            return Tracked(self._advance(self._device_for(analysis.scan), analysis, is_repeat), analysis)
 
     def forget(self, device: str | None) -> None:
         """The device's next scan starts a new track."""
@@ -75,7 +91,7 @@ class Tracker:
             device.late = _Device()
         return device.late or device
 
-    def _advance(self, device: _Device, analysis: Analysis) -> Fix:
+    def _advance(self, device: _Device, analysis: Analysis, is_repeat: bool) -> Fix:
         scan, step = analysis.scan, USUAL_STEP
         if scan.time is not None and device.time is not None and scan.time > device.time:
             step = scan.time - device.time
@@ -85,9 +101,7 @@ class Tracker:
         if device.idle > MEMORY_SECONDS:
             device.track = device.fix = None
 
-        # A repeated scan came from a cache, and says nothing new. Packets are always fresh.
-        readings = scan.readings_hash() if scan.window is None else None
-        if device.fix and readings is not None and readings == device.readings:
+        if is_repeat and device.fix:
             return replace(device.fix, time=scan.time)
         if analysis.fix.status == "unknown":
             device.fix = None
@@ -97,8 +111,16 @@ class Tracker:
             fix = device.track.update(analysis, device.idle)
         else:
             device.track, fix = Track(analysis, self._locator.manifest, self._layout), analysis.fix
-        device.idle, device.readings, device.fix = 0.0, readings, fix
+        device.idle, device.fix = 0.0, fix
         return fix
+
+
+def repeat_key(scan: Scan) -> int | None:
+    """A scan with the key of the one before came from a cache, and says nothing new.
+
+    None for a scan that is always fresh: one of packets, or of nothing.
+    """
+    return scan.readings_hash() if scan.readings and scan.window is None else None
 
 
 def _is_before(scan: Scan, device: _Device) -> bool:
