@@ -6,20 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import TensorProto
 from scipy.special import logsumexp, softmax
-from sklearn.neural_network import MLPClassifier
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.model.estimate import Heard
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.runtime import Graph
 from edgeloc_converters.agreement import require_agreement
+from edgeloc_converters.blend.networks import POWERS, Network, as_bytes
 from edgeloc_converters.blend.radio_map import PARTS, RadioMap
 from edgeloc_converters.graph import GraphBuilder
 from edgeloc_converters.neighbours import SurveyScans, add_gain, add_judgement, judge
 from edgeloc_converters.tables import ScanNodes, ScanRows, strength, with_some_offline
 
-POWERS = (1.0, 2.6)
-"""Each network's curve of the strength. Some sites differ in what is heard, others in what is strongest."""
 EXPERTS = (*PARTS, "match", "overlap", "linear network", "steep network")
 """The rows of a graph's scores."""
 _POINTS = np.array([[30, 0], [0, 30], [0, -4.5]])
@@ -38,22 +36,11 @@ class Experts:
     survey_scans: SurveyScans
     scans_at: Ints
     """A column for each place, which lists its survey scans, repeating them to fill the rows."""
-    networks: Sequence[MLPClassifier]
+    networks: Sequence[Network]
     """One for each power, with one hidden layer. A region of one place has none."""
     is_beacon: Mask | None = None
     """For each of the model's access points, on a site that has both Wi-Fi and beacons."""
     takes_offline: bool = False
-
-
-def round_weights(network: MLPClassifier) -> None:
-    """Round a network's weights to those that a byte holds, so that its graph can be checked exactly."""
-    network.coefs_ = [np.multiply(*_as_bytes(weights)) for weights in network.coefs_]
-
-
-def _as_bytes(weights: Floats) -> tuple[Floats, Floats]:
-    """Whole numbers from -127 to 127, and a scale for each row."""
-    scale = np.maximum(np.abs(weights).max(axis=-1, keepdims=True), 1e-9) / 127
-    return np.rint(weights / scale), scale
 
 
 def export_experts(experts: Experts, scans: Sequence[Heard]) -> bytes:
@@ -99,16 +86,14 @@ def _networks(graph: GraphBuilder, experts: Experts, scan: ScanNodes) -> str:
     curves = graph.node(
         "Pow", graph.node("Transpose", scan.strengths), graph.constant(np.reshape(POWERS, (-1, 1, 1)))
     )
-    first = _byte_weights(graph, np.stack([network.coefs_[0] for network in networks]))
+    first = _byte_weights(graph, np.stack([network.first for network in networks]))
     hidden = graph.node(
         "MatMul",
         graph.node("LpNormalization", curves, axis=2),
         graph.node("Gather", first, scan.rows, axis=1),
     )
-    hidden = graph.node("Add", hidden, graph.constant([network.intercepts_[0][None] for network in networks]))
-    last = np.stack([np.vstack([network.coefs_[1], network.intercepts_[1]]) for network in networks])
-    if last.shape[2] == 1:  # for two classes, scikit-learn keeps only the second one's logit
-        last = np.concatenate([np.zeros_like(last), last], axis=2)
+    hidden = graph.node("Add", hidden, graph.constant([network.first_bias[None] for network in networks]))
+    last = np.stack([np.vstack([network.last, network.last_bias]) for network in networks])
     # onnxruntime works out the midpoints' weights once, when it loads.
     at_ends = graph.node(
         "Gather", _byte_weights(graph, last[:, :-1]), graph.constant(experts.ends, np.int32), axis=2
@@ -120,7 +105,7 @@ def _networks(graph: GraphBuilder, experts: Experts, scan: ScanNodes) -> str:
 
 def _byte_weights(graph: GraphBuilder, weights: Floats) -> str:
     """onnxruntime expands them to float32 once, when it loads."""
-    codes, scale = _as_bytes(weights)
+    codes, scale = as_bytes(weights)
     expanded = graph.node("Cast", graph.constant(codes, np.int8), to=TensorProto.FLOAT)
     return graph.node("Mul", expanded, graph.constant(scale))
 
@@ -142,7 +127,7 @@ def _verify(graph: Graph, experts: Experts, scans: Sequence[Heard]) -> None:
         likelihoods.append(experts.radio_map.score(scan, gain=judged[-1][-1]))
     radio_map, neighbours, logits = np.split(tables, [len(PARTS), -len(POWERS)], axis=1)
     for index, network in enumerate(experts.networks):
-        expected = np.log(network.predict_proba(inputs[index]) + 1e-300)[:, experts.ends].mean(axis=1) * says
+        expected = network.logits(network.hidden(inputs[index]))[:, experts.ends].mean(axis=1) * says
         require_agreement("the network", softmax(expected, axis=1), softmax(logits[:, index], axis=1), 1e-3)
     require_agreement("the neighbours", nearest, neighbours, 0.02)
     require_agreement("the radio map", likelihoods, radio_map, 0.02)

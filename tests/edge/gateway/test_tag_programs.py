@@ -101,7 +101,7 @@ def run(tmp_path):
     for process in processes:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-    assert "secret" not in log.read_text("utf-8") and "ssword of" not in log.read_text("utf-8")
+        assert "secret" not in log.read_text("utf-8") and "ssword of" not in log.read_text("utf-8")
 
 
 @pytest.fixture

@@ -229,7 +229,9 @@ def test_the_edge_encodes_a_scan_as_training_did(site):
     graph = Graph(export_experts(experts, survey.heard()[:1]))
     logits = np.array([graph.run(graph_inputs(heard))[0][-len(POWERS) :] for heard in survey.heard()])
     for index, power in enumerate(POWERS):
-        expected = networks[index].predict_proba(directions(examples.readings, power))
+        expected = softmax(
+            networks[index].logits(networks[index].hidden(directions(examples.readings, power))), axis=1
+        )
         assert softmax(logits[:, index], axis=1) == pytest.approx(expected, abs=1e-3)
 
 

@@ -1,7 +1,7 @@
 """What training asks of a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar
@@ -81,6 +81,10 @@ class Trainer(ABC):
     @abstractmethod
     def fit(self, survey: Survey) -> Fitted:
         """Fit, export and verify. The edge half gets indices into this survey's access points."""
+
+    def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
+        """Their fits, in order. A method may work ahead of what has been asked for."""
+        return map(self.fit, surveys)
 
     def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
         """Settings, chosen on held-out scans, that replace those of the same name in every fit."""

@@ -41,10 +41,10 @@ def augment(
     levels += np.where(moved, _MOVED_DB, noise) * rng.standard_normal(len(levels))
     # Access points vanish, a receiver lacks a band, and a less sensitive one misses the weak.
     kept = rng.random(len(levels)) >= some_scans(0.6, rng.uniform(0, _MOST_LOST, count))
-    kept &= (
-        _ranks(-levels, readings)
-        < (1 - some_scans(0.3, rng.uniform(0, 0.6, count))) * np.bincount(rows)[rows]
-    )
+    missed = some_scans(0.3, rng.uniform(0, 0.6, count))
+    deaf = missed > 0
+    ranks = _ranks(-levels[deaf], keep_readings(readings, deaf))
+    kept[deaf] &= ranks < (1 - missed[deaf]) * np.diff(readings.indptr)[rows[deaf]]
     kept &= levels > -105
     kept |= (np.bincount(rows, kept, count) == 0)[rows]
     varied = keep_readings(with_values(readings, np.rint(np.clip(levels, -110, -1))), kept)

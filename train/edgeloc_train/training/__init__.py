@@ -1,7 +1,7 @@
 """From a survey to a calibrated model, by any method."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from edgeloc.model.manifest import Manifest
 from edgeloc.scan import Scan
 from edgeloc.site import Frame
 from edgeloc_train.methods import trainer_class
-from edgeloc_train.methods.base import Trainer
+from edgeloc_train.methods.base import Fitted, Trainer
 from edgeloc_train.methods.options import Options, Progress, silent
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.completion import complete_labels
@@ -54,11 +54,11 @@ def train_prepared(
     whole = _learned(update, np.ones(len(survey), bool))
     trainer = _trainer(whole, options, stage.step)
     plans = plan_trials(survey, options.seed)
+    models = _fit_each(trainer, [*(_learned(update, plan.kept) for plan in plans), whole], prepared.frame)
     trials, rng = [], np.random.default_rng(options.seed)
     for done, plan in enumerate(plans):
         stage.begin(f"Fit {done + 1} of {len(plans) + 1}, with some scans held out")
-        model = _fit(trainer, _learned(update, plan.kept), prepared.frame)
-        trials.append(rehearse(model, update.as_heard_today(plan.held_out), plan, rng))
+        trials.append(rehearse(next(models), update.as_heard_today(plan.held_out), plan, rng))
     stage.begin("Calibrating on the held-out scans")
     chosen = trainer.choose_settings(trials)
     answers = answer([replace(trial, model=_with_settings(trial.model, chosen)) for trial in trials])
@@ -66,7 +66,7 @@ def train_prepared(
     del trials
     stage.begin(f"Fit {len(plans) + 1} of {len(plans) + 1}, on the whole survey")
     model = _amend(
-        _with_settings(_fit(trainer, whole, prepared.frame), chosen),
+        _with_settings(next(models), chosen),
         calibration=with_faint_level(calibration, whole),
         baseline=build_baseline(whole),
         survey_sketch=sketch_survey(survey, whole.access_points),
@@ -82,7 +82,7 @@ def fit_uncalibrated(
     prepared = prepare(survey)
     update = plan_update(prepared.survey, recent, options.seed)
     whole = _learned(update, np.ones(len(prepared.survey), bool))
-    return _fit(_trainer(whole, options, progress), whole, prepared.frame)
+    return next(_fit_each(_trainer(whole, options, progress), [whole], prepared.frame))
 
 
 def _learned(update: Update, kept: Mask) -> Survey:
@@ -97,8 +97,12 @@ def _trainer(survey: Survey, options: Options, progress: Progress) -> Trainer:
     return method(survey, options, progress)
 
 
-def _fit(trainer: Trainer, survey: Survey, frame: Frame) -> Model:
-    fitted = trainer.fit(survey)
+def _fit_each(trainer: Trainer, surveys: list[Survey], frame: Frame) -> Iterator[Model]:
+    for survey, fitted in zip(surveys, trainer.fit_each(surveys), strict=True):
+        yield _model(trainer, fitted, survey, frame)
+
+
+def _model(trainer: Trainer, fitted: Fitted, survey: Survey, frame: Frame) -> Model:
     manifest = Manifest(
         trainer.options.method, survey.signal, survey.access_points, frame, fitted.places, fitted.settings
     )

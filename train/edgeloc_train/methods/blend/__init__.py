@@ -1,18 +1,20 @@
 """Trains ``blend``: for each region, a radio map, a sample of scans and two networks, as one graph."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from joblib import delayed
-from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
-from edgeloc.arrays import Ints
+from edgeloc.arrays import Ints, Mask
 from edgeloc.methods.blend import graph_name
 from edgeloc.methods.blend.region import column_ends
-from edgeloc_converters.blend import POWERS, Experts, export_experts
+from edgeloc.model.estimate import Heard
+from edgeloc_converters.blend import Experts, export_experts
+from edgeloc_converters.blend.networks import POWERS, Network
 from edgeloc_converters.neighbours import SurveyScans
 from edgeloc_converters.tables import SILENCE
 from edgeloc_train.methods.base import Fitted, Trainer, Trial
@@ -20,7 +22,7 @@ from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.methods.blend.layout import lay_out, some_places
 from edgeloc_train.methods.blend.maps import choose_scans, fit_radio_map
 from edgeloc_train.methods.blend.midpoints import find_midpoints
-from edgeloc_train.methods.blend.network import fit_network
+from edgeloc_train.methods.blend.network import count_work, fit_network
 from edgeloc_train.methods.blend.regions import ROUTING_POWER, divide
 from edgeloc_train.methods.blend.weighing import DEFAULTS, choose_fusion
 from edgeloc_train.methods.options import Options, Progress
@@ -32,8 +34,19 @@ from edgeloc_train.survey.places import by_place
 from edgeloc_train.survey.scale import measure_scale
 
 _CHECKED_SCANS = 100
-_SERIAL_SCANS = 300
+_SERIAL_WORK = 1_000_000
 """Up to here, starting processes takes longer than the work that they would share."""
+
+
+@dataclass(frozen=True, eq=False)
+class _RegionJob:
+    examples: Examples
+    midpoints: Ints
+    checked: list[Heard]
+    """The scans on which the graph must agree with the experts."""
+    is_beacon: Mask | None
+    takes_offline: bool
+    seed: int
 
 
 class BlendTrainer(Trainer):
@@ -51,6 +64,25 @@ class BlendTrainer(Trainer):
         return measure_scale(self._whole, self.options.seed)
 
     def fit(self, survey: Survey) -> Fitted:
+        return next(self.fit_each([survey]))
+
+    def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
+        """The regions of all fits are one queue of jobs, which goes on while the caller uses the first fits."""
+        plans = [self._plan(survey) for survey in surveys]
+        jobs = [job for _, regions in plans for job in regions]
+        work = sum(count_work(job.examples) for job in jobs)
+        graphs = in_workers(-1 if work > _SERIAL_WORK else 1)(map(delayed(_fit_region), jobs))
+        for fitted, regions in plans:
+            for index in range(len(regions)):
+                self.progress(f"region {index + 1} of {len(regions)}")
+                fitted.graphs[graph_name(index)] = next(graphs)
+            yield fitted
+
+    def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
+        return {"fusion": choose_fusion(trials)}
+
+    def _plan(self, survey: Survey) -> tuple[Fitted, list[_RegionJob]]:
+        """A fit that has no graphs yet, and a job for each of them."""
         seed, scale = self.options.seed, self._scale
         survey = complete_labels(survey)
         survey = survey.take(by_place(survey))
@@ -58,50 +90,40 @@ class BlendTrainer(Trainer):
         grouping = lay_out(survey, scale, seed)
         division = divide(survey, grouping, scale)
         is_beacon, takes_offline = beacon_columns(survey), may_miss_readings(survey)
-        regions = [
-            Examples.of(survey.readings, weight, grouping, r, scale, is_beacon) for r in division.regions
+        jobs = [
+            _RegionJob(
+                Examples.of(survey.readings, weight, grouping, region, scale, is_beacon),
+                find_midpoints(some_places(grouping.places, region), scale),
+                survey.take(np.isin(grouping.place_of, region)).sample(_CHECKED_SCANS).heard(),
+                is_beacon,
+                takes_offline,
+                seed,
+            )
+            for region in division.regions
         ]
-        midpoints = [find_midpoints(some_places(grouping.places, r), scale) for r in division.regions]
-        networks = self._fit_networks(regions, serial=len(survey) <= _SERIAL_SCANS)
-        graphs = {}
-        for index, examples in enumerate(regions):
-            experts = gather_experts(examples, midpoints[index], networks[index], seed)
-            experts = replace(experts, is_beacon=is_beacon, takes_offline=takes_offline)
-            inside = survey.take(np.isin(grouping.place_of, division.regions[index]))
-            graphs[graph_name(index)] = export_experts(experts, inside.sample(_CHECKED_SCANS).heard())
         settings = {
             "scale": scale,
             "fusion": DEFAULTS,
             "regions": [region.tolist() for region in division.regions],
-            "midpoints": [pairs.ravel().tolist() for pairs in midpoints],
+            "midpoints": [job.midpoints.ravel().tolist() for job in jobs],
             "tiles": division.tiles,
             "routing_curve": [SILENCE, ROUTING_POWER],
             "takes_offline": takes_offline,
         }
-        return Fitted(grouping.places, settings, graphs)
-
-    def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
-        return {"fusion": choose_fusion(trials)}
-
-    def _fit_networks(self, regions: list[Examples], serial: bool) -> list[list[MLPClassifier]]:
-        """Each region's networks."""
-        jobs = [
-            (index, power)
-            for index, examples in enumerate(regions)
-            if len(examples.counts) > 1
-            for power in POWERS
-        ]
-        fitted = in_workers(1 if serial else -1)(
-            delayed(fit_network)(regions[index], power, self.options.seed) for index, power in jobs
-        )
-        networks: list[list[MLPClassifier]] = [[] for _ in regions]
-        for done, network in enumerate(fitted):
-            networks[jobs[done][0]].append(network)
-            self.progress(f"{done + 1} of {len(jobs)} networks done")
-        return networks
+        return Fitted(grouping.places, settings, {}), jobs
 
 
-def gather_experts(examples: Examples, midpoints: Ints, networks: list[MLPClassifier], seed: int) -> Experts:
+def _fit_region(job: _RegionJob) -> bytes:
+    examples = job.examples
+    # One thread gives the same weights on any number of cores.
+    with threadpool_limits(1):
+        networks = [fit_network(examples, power, job.seed) for power in POWERS if len(examples.counts) > 1]
+        experts = gather_experts(examples, job.midpoints, networks, job.seed)
+        experts = replace(experts, is_beacon=job.is_beacon, takes_offline=job.takes_offline)
+        return export_experts(experts, job.checked)
+
+
+def gather_experts(examples: Examples, midpoints: Ints, networks: list[Network], seed: int) -> Experts:
     ends = column_ends(len(examples.counts), midpoints)
     kept, scans_at = choose_scans(examples, seed)
     survey_scans = SurveyScans.of(examples.readings[kept])
