@@ -23,7 +23,8 @@ def release_folder() -> Path:
     folder = _BUILD / RELEASE
     if not folder.is_dir():
         archive = subprocess.check_output(["git", "archive", RELEASE, *_PACKAGES], cwd=_ROOT)
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
     return folder
 
 

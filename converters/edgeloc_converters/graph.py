@@ -32,8 +32,9 @@ class GraphBuilder:
             self._constants.append(numpy_helper.from_array(np.asarray(default, dtype), name))
         return name
 
-    def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> str:
-        name = f"{self._prefix}constant{len(self._constants)}"
+    def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32, name: str = "") -> str:
+        """A ``name`` lets ``with_constants`` replace it."""
+        name = name or f"{self._prefix}constant{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
         return name
 
@@ -73,6 +74,16 @@ class GraphBuilder:
         onnx.checker.check_model(model, full_check=True)
         content: bytes = model.SerializeToString()
         return content
+
+
+def with_constants(content: bytes, values: Mapping[str, ArrayLike]) -> bytes:
+    """A serialised graph with other values in its named float32 constants."""
+    model = onnx.load_model_from_string(content)
+    constants = {constant.name: constant for constant in model.graph.initializer}
+    for name, value in values.items():
+        constants[name].CopyFrom(numpy_helper.from_array(np.asarray(value, np.float32), name))
+    changed: bytes = model.SerializeToString()
+    return changed
 
 
 def _value(name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> onnx.ValueInfoProto:

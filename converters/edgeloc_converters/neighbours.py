@@ -13,16 +13,16 @@ from edgeloc.model.estimate import CUES, Heard
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.runtime import Graph
 from edgeloc_converters.agreement import require_agreement
-from edgeloc_converters.graph import GraphBuilder
 from edgeloc_converters.tables import (
     SILENCE,
     ByteTable,
     ScanNodes,
     ScanRows,
-    column_sums,
+    row_at,
     strength,
     with_some_offline,
 )
+from edgeloc_converters.values import Value, ValueGraph
 
 _POWER = 2.3
 _MOST_GAIN = 1.6
@@ -68,36 +68,30 @@ class SurveyScans:
         sizes = np.stack([heard.sum(axis=0), totals]) + (gain * total).sum(axis=0)
         return np.vstack([2 * shared / sizes, (total / total.sum()).T @ np.abs(np.log(gain))])
 
-    def add_to(self, graph: GraphBuilder, scan: ScanNodes) -> str:
-        constant, node = graph.constant, graph.node
-        own, theirs = node("Pow", scan.strengths, constant(_POWER)), self.table.gather(graph, scan.rows)
-        total, heard = scan.sums_by_kind(graph, own), scan.sums_by_kind(graph, theirs)
-        limits = constant(1 / _MOST_GAIN), constant(_MOST_GAIN)
-        divisor = node("Max", total, constant(_TINY)) if scan.kinds else total
-        gain = node("Clip", node("Div", heard, divisor), *limits)
-        shared = column_sums(graph, node("Min", theirs, node("Mul", own, scan.by_reading(graph, gain))))
-        totals = constant(self._totals()[None])
+    def add_to(self, scan: ScanNodes, chosen: Value | None = None) -> Value:
+        """The similarities to all the survey scans, or to the chosen ones."""
+        own, theirs = scan.strengths**_POWER, scan.readings_of(self.table, chosen)
+        total, heard = scan.sums_by_kind(own), scan.sums_by_kind(theirs)
+        divisor = total.apply("Max", _TINY) if scan.kinds else total
+        gain = (heard / divisor).apply("Clip", 1 / _MOST_GAIN, _MOST_GAIN)
+        shared = theirs.apply("Min", own * scan.by_reading(gain)).column_sums()
+        totals = row_at(scan.graph, self._totals(), chosen)
         if scan.offline:
-            totals = node(
-                "Relu", node("Sub", totals, column_sums(graph, self.table.gather(graph, scan.offline)))
-            )
-        sizes = node("Concat", scan.over_kinds(graph, heard), totals, axis=0)
-        sizes = node("Add", sizes, scan.over_kinds(graph, node("Mul", gain, total)))
-        similarities = node("Div", node("Add", shared, shared), sizes)
-        gains = node("Abs", node("Log", gain))
+            totals = (totals - self.table.gather(scan.offline).column_sums()).apply("Relu")
+        sizes = scan.graph.stack(scan.over_kinds(heard), totals) + scan.over_kinds(gain * total)
+        gains = gain.apply("Log").apply("Abs")
         if scan.kinds:
-            gains = node("Gemm", node("LpNormalization", total, axis=0, p=1), gains, transA=1)
-        return node("Concat", similarities, gains, axis=0)
+            gains = total.apply("LpNormalization", axis=0, p=1).weigh(gains)
+        return scan.graph.stack((shared + shared) / sizes, gains)
 
     def missing_share(self, scan: ScanRows, similarities: Floats) -> float:
         """How much of the most similar survey scans lies in readings that this scan could not have."""
         shares = self.table[scan.offline].sum(axis=0) / (self._totals() + _TINY)
         return float(shares @ _likeness(similarities))
 
-    def add_missing_share(self, graph: GraphBuilder, offline: str, similarities: str) -> str:
-        missing = column_sums(graph, self.table.gather(graph, offline))
-        shares = graph.node("Div", missing, graph.constant(self._totals() + _TINY))
-        return graph.node("Gemm", shares, _add_likeness(graph, similarities), transB=1)
+    def add_missing_share(self, offline: Value, similarities: Value) -> Value:
+        shares = self.table.gather(offline).column_sums() / (self._totals() + _TINY)
+        return shares @ _add_focus(similarities, _MISSING_FOCUS)
 
     def _totals(self) -> Floats:
         totals: Floats = self.table.codes.sum(axis=0) * self.table.step
@@ -109,9 +103,9 @@ def _likeness(similarities: Floats) -> Floats:
     return weights
 
 
-def _add_likeness(graph: GraphBuilder, similarities: str) -> str:
-    overlaps = graph.node("Gather", similarities, graph.constant([1], np.int64))
-    return graph.node("Softmax", graph.node("Mul", overlaps, graph.constant(_MISSING_FOCUS)))
+def _add_focus(similarities: Value, sharpness: float) -> Value:
+    """A vector of weights for the survey scans, which favours those that overlap most."""
+    return (similarities.graph.value([0, sharpness, 0]) @ similarities).apply("Softmax")
 
 
 def judge(similarities: Floats, levels: Floats) -> list[float]:
@@ -128,38 +122,39 @@ def judge(similarities: Floats, levels: Floats) -> list[float]:
     ]
 
 
-def add_gain(graph: GraphBuilder, similarities: str) -> str:
+def add_gain(similarities: Value) -> Value:
     """The last of the cues."""
-    constant, node = graph.constant, graph.node
-    _, overlaps, gains = graph.nodes("Split", 3, similarities, num_outputs=3)
-    focus = node("Softmax", node("Mul", overlaps, constant(_FOCUS)))
-    return node("ReduceSum", node("Mul", focus, gains), constant([1], np.int64), keepdims=0)
+    return (similarities @ _add_focus(similarities, _FOCUS))[[2]]
 
 
-def add_judgement(graph: GraphBuilder, similarities: str, scan: ScanNodes, gain: str) -> None:
-    """Adds the output that ``judge`` is the reference for."""
-    constant, node = graph.constant, graph.node
-    best = node("Max", node("ReduceMax", similarities, constant([1], np.int64), keepdims=0), constant(1e-3))
-    match, overlap, _ = graph.nodes("Split", 3, best, num_outputs=3)
-    familiarity = node("Mul", match, node("Min", node("Div", overlap, constant(_LEAST_OVERLAP)), constant(1)))
-    count = node("Min", scan.count, constant(_MOST_COUNT))
-    mismatch = node("Add", node("Sub", constant(1), match), node("Div", constant(_LUCK), count))
-    mismatch = node("Max", mismatch, constant(_LEAST_MISMATCH))
-    completeness = node("Max", node("Div", overlap, match), constant(_LEAST_COMPLETENESS))
-    strongest = node("Max", node("ReduceMax", scan.strengths, keepdims=0), constant([_LEAST_STRENGTH]))
-    cues = node("Concat", count, mismatch, completeness, strongest, axis=0)
-    cues = node("Log", node("Div", cues, constant([_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH])))
-    graph.output("judgement", node("Concat", familiarity, cues, gain, axis=0), np.float32, [1 + CUES])
+def add_judgement(scan: ScanNodes, similarities: Value, gain: Value) -> Value:
+    """What ``judge`` is the reference for."""
+    graph = scan.graph
+    best = similarities.reduce("Max", 1).apply("Max", 1e-3)
+    match, overlap = best[[0]], best[[1]]
+    familiarity = match * (overlap / _LEAST_OVERLAP).apply("Min", 1)
+    count = scan.count.apply("Min", _MOST_COUNT)
+    mismatch = 1 - match + graph.value(_LUCK) / count
+    cues = graph.stack(count, mismatch, overlap / match, scan.strengths.reduce("Max", 0))
+    cues = cues.apply("Max", [0, _LEAST_MISMATCH, _LEAST_COMPLETENESS, _LEAST_STRENGTH])
+    cues = (cues / [_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH]).apply("Log")
+    return graph.stack(familiarity, cues, gain)
+
+
+def _add_judging(scan: ScanNodes, survey_scans: SurveyScans) -> Value:
+    """Adds the judgement as an output, and gives the similarities."""
+    similarities = survey_scans.add_to(scan)
+    judgement = add_judgement(scan, similarities, add_gain(similarities))
+    scan.graph.output("judgement", judgement.name, np.float32, [1 + CUES])
+    return similarities
 
 
 def export_familiarity(
     survey_scans: SurveyScans, scans: Sequence[Heard], is_beacon: Mask | None = None
 ) -> bytes:
     """The graph of the judgement alone, once it has agreed with ``judge`` on ``scans``."""
-    graph = GraphBuilder("familiarity")
-    scan = ScanNodes.add_to(graph, is_beacon=is_beacon)
-    similarities = survey_scans.add_to(graph, scan)
-    add_judgement(graph, similarities, scan, add_gain(graph, similarities))
+    graph = ValueGraph("familiarity")
+    _add_judging(ScanNodes.add_to(graph, is_beacon=is_beacon), survey_scans)
     expected = [
         judge(survey_scans.similarities(ScanRows.of(h, is_beacon=is_beacon)), h.levels) for h in scans
     ]
@@ -168,20 +163,15 @@ def export_familiarity(
 
 def export_filling(survey_scans: SurveyScans, scans: Sequence[Heard], is_beacon: Mask | None = None) -> bytes:
     """The judgement, and each offline receiver's chance of hearing the scan and its level if it does."""
-    graph = GraphBuilder("filling")
-    constant, node = graph.constant, graph.node
+    graph = ValueGraph("filling")
     scan = ScanNodes.add_to(graph, is_beacon=is_beacon, takes_offline=True)
-    similarities = survey_scans.add_to(graph, scan)
-    add_judgement(graph, similarities, scan, add_gain(graph, similarities))
+    likeness = _add_focus(_add_judging(scan, survey_scans), _MISSING_FOCUS)
     assert scan.offline
-    theirs = survey_scans.table.gather(graph, scan.offline)
-    likeness = node("Squeeze", _add_likeness(graph, similarities), constant([0], np.int64))
-    chances = node("MatMul", node("Sign", theirs), likeness)
-    strengths = node("MatMul", node("Pow", theirs, constant(1 / _POWER)), likeness)
-    strengths = node("Div", strengths, node("Add", chances, constant(_TINY)))
-    graph.output("chances", chances, np.float32, ["missing"])
-    levels = node("Add", node("Mul", strengths, constant(-SILENCE)), constant(SILENCE))
-    graph.output("filled", levels, np.float32, ["missing"])
+    theirs = survey_scans.table.gather(scan.offline)
+    chances = theirs.apply("Sign") @ likeness
+    strengths = (theirs ** (1 / _POWER) @ likeness) / (chances + _TINY)
+    graph.output("chances", chances.name, np.float32, ["missing"])
+    graph.output("filled", (strengths * -SILENCE + SILENCE).name, np.float32, ["missing"])
     content = graph.serialise()
     exported = Graph(content)
     for heard in with_some_offline(scans):
@@ -203,16 +193,12 @@ def export_csi_familiarity(means: Floats, variance: float, count: float, scans: 
 
     A tenth of the survey's variance halves it, and so does having half the usual ``count``. The cues are 0.
     """
-    graph, half = GraphBuilder("familiarity"), variance / 10
-    constant, node, scan = graph.constant, graph.node, ScanNodes.add_to(graph)
-    gaps = node("Sub", node("Gather", constant(means), scan.rows), scan.levels)
-    gaps = node("Div", gaps, constant(math.sqrt(half)))
-    squares = node("ReduceMean", node("Mul", gaps, gaps), constant([0], np.int64), keepdims=0)
-    share = node("Min", node("Div", scan.count, constant(count)), constant(1))
-    familiarity = node("Div", share, node("Add", node("ReduceMin", squares), constant(1)))
-    graph.output(
-        "judgement", node("Concat", familiarity, constant([0] * CUES), axis=0), np.float32, [1 + CUES]
-    )
+    graph, half = ValueGraph("familiarity"), variance / 10
+    scan = ScanNodes.add_to(graph)
+    gaps = (graph.value(means)[scan.rows] - scan.levels) / math.sqrt(half)
+    least = (gaps * gaps).reduce("Mean", 0).apply("ReduceMin")
+    familiarity = (scan.count / count).apply("Min", 1) / (least + 1)
+    graph.output("judgement", graph.stack(familiarity, [0] * CUES).name, np.float32, [1 + CUES])
 
     def expected(heard: Heard) -> list[float]:
         square = ((means[heard.indices] - heard.levels[:, None]) ** 2).mean(axis=0).min()
@@ -221,7 +207,7 @@ def export_csi_familiarity(means: Floats, variance: float, count: float, scans: 
     return _checked(graph, scans, list(map(expected, scans)))
 
 
-def _checked(builder: GraphBuilder, scans: Sequence[Heard], expected: list[list[float]]) -> bytes:
+def _checked(builder: ValueGraph, scans: Sequence[Heard], expected: list[list[float]]) -> bytes:
     content = builder.serialise()
     graph = Graph(content)
     require_agreement("familiarity", expected, [graph.run(graph_inputs(heard))[0] for heard in scans], 2e-3)

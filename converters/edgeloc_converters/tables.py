@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.model.estimate import Heard
-from edgeloc_converters.graph import GraphBuilder
+from edgeloc_converters.values import Value, ValueGraph
 
 SILENCE = -105
 """The weakest level that a receiver reports, in dBm."""
@@ -30,53 +29,56 @@ def strength(levels: Any) -> Floats:
 
 @dataclass(frozen=True)
 class ScanNodes:
-    """The names of a scan's values in a graph. Each but ``count`` has a row for each reading."""
+    """A scan's values in a graph. Each but ``count`` has a row for each reading."""
 
-    rows: str
-    levels: str
-    strengths: str
-    count: str
-    offline: str | None = None
+    graph: ValueGraph
+    rows: Value
+    levels: Value
+    strengths: Value
+    count: Value
+    offline: Value | None = None
     """The rows of the access points that could not have been heard, in a graph that takes them."""
-    kinds: str | None = None
+    kinds: Value | None = None
     """The readings' rows of ``kind_table``, on a site that has both Wi-Fi and beacons."""
 
     @classmethod
     def add_to(
         cls,
-        graph: GraphBuilder,
+        graph: ValueGraph,
         row_of: Ints | None = None,
         is_beacon: Mask | None = None,
         takes_offline: bool = False,
     ) -> "ScanNodes":
         """``row_of`` gives each access point's row in the tables, where that is not its own index."""
-        rows = graph.input("indices", np.int64, ["heard"])
-        levels = graph.input("levels", np.float32, ["heard", 1])
-        count = graph.node("Cast", graph.node("Shape", rows), to=TensorProto.FLOAT)
-        offline = graph.input("offline", np.int64, ["missing"]) if takes_offline else None
-        kinds = (
-            None if is_beacon is None else graph.node("Gather", graph.constant(kind_table(is_beacon)), rows)
-        )
-        if row_of is not None:
-            table = graph.constant(row_of, np.int64)
-            rows, offline = (
-                graph.node("Gather", table, rows),
-                offline and graph.node("Gather", table, offline),
-            )
-        above = graph.node("Max", graph.node("Sub", levels, graph.constant(SILENCE)), graph.constant(1))
-        return cls(rows, levels, graph.node("Div", above, graph.constant(-SILENCE)), count, offline, kinds)
+        rows = Value(graph, graph.input("indices", np.int64, ["heard"]))
+        levels = Value(graph, graph.input("levels", np.float32, ["heard", 1]))
+        count = rows.apply("Shape").cast()
+        offline = Value(graph, graph.input("offline", np.int64, ["missing"])) if takes_offline else None
+        kinds = None if is_beacon is None else graph.value(kind_table(is_beacon))[rows]
+        if row_of is not None and not np.array_equal(row_of, np.arange(len(row_of))):
+            table = graph.value(row_of, np.int64)
+            rows, offline = table[rows], offline and table[offline]
+        strengths = levels.apply("Gemm", [[1 / -SILENCE]], [1]).apply("Clip", 1 / -SILENCE)
+        return cls(graph, rows, levels, strengths, count, offline, kinds)
 
-    def sums_by_kind(self, graph: GraphBuilder, table: str) -> str:
+    def sums_by_kind(self, table: Value) -> Value:
         """From a row for each reading to a row for each kind of radio."""
-        return graph.node("Gemm", self.kinds, table, transA=1) if self.kinds else column_sums(graph, table)
+        return self.kinds.weigh(table) if self.kinds else table.column_sums()
 
-    def by_reading(self, graph: GraphBuilder, table: str) -> str:
+    def by_reading(self, table: Value) -> Value:
         """Each reading's row of a table that has one for each kind. A lone row broadcasts."""
-        return graph.node("MatMul", self.kinds, table) if self.kinds else table
+        return self.kinds @ table if self.kinds else table
 
-    def over_kinds(self, graph: GraphBuilder, table: str) -> str:
+    def over_kinds(self, table: Value) -> Value:
         """The sum of a table's rows, of which it has one for each kind."""
-        return column_sums(graph, table) if self.kinds else table
+        return table.column_sums() if self.kinds else table
+
+    def readings_of(self, table: "ByteTable", columns: Value | None = None) -> Value:
+        """A table's rows for the readings, in all of its columns or in some."""
+        if columns is None:
+            return table.gather(self.rows)
+        codes = self.graph.value(table.codes, np.uint8)[self.rows]
+        return table.decode(codes.take_along(columns.apply("Expand", self.levels.apply("Shape"))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +114,10 @@ def with_some_offline(scans: Sequence[Heard]) -> list[Heard]:
     ]
 
 
-def column_sums(graph: GraphBuilder, table: str) -> str:
-    return graph.node("ReduceSum", table, graph.constant([0], np.int64))
+def row_at(graph: ValueGraph, row: Floats, columns: Value | None) -> Value:
+    """A constant vector, or some of its numbers, as a table of one row."""
+    whole = graph.value(row[None])
+    return whole.apply("Gather", columns, axis=1) if columns else whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,10 +139,11 @@ class ByteTable:
     def __getitem__(self, rows: Ints | slice) -> Floats:
         return (self.codes[rows].astype(np.float64) - self.zero) * self.step
 
-    def gather(self, graph: GraphBuilder, rows: str) -> str:
-        codes, step = graph.constant(self.codes, np.uint8), graph.constant(self.step)
+    def gather(self, rows: Value) -> Value:
+        codes = rows.graph.value(self.codes, np.uint8)
         if self.codes.size > _EXPANDED_CELLS:
-            zero = graph.constant(self.zero, np.uint8)
-            return graph.node("DequantizeLinear", graph.node("Gather", codes, rows), step, zero)
-        steps = graph.node("Sub", graph.node("Cast", codes, to=TensorProto.FLOAT), graph.constant(self.zero))
-        return graph.node("Gather", graph.node("Mul", steps, step), rows)
+            return self.decode(codes[rows])
+        return ((codes.cast() - self.zero) * self.step)[rows]
+
+    def decode(self, codes: Value) -> Value:
+        return codes.apply("DequantizeLinear", self.step, codes.graph.value(self.zero, np.uint8))

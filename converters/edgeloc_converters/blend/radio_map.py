@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeloc.arrays import Floats
-from edgeloc_converters.graph import GraphBuilder
-from edgeloc_converters.tables import ByteTable, ScanNodes, ScanRows, column_sums, strength
+from edgeloc_converters.tables import ByteTable, ScanNodes, ScanRows, row_at, strength
+from edgeloc_converters.values import Value
 
 PARTS = ("fit", "fit of distinct radios", "fit of strong readings", "offset", "heard", "missed", "count")
 """The three fits differ in how much each reading counts.
@@ -60,44 +60,37 @@ class RadioMap:
             ]
         )
 
-    def add_to(self, graph: GraphBuilder, scan: ScanNodes, gain: str) -> list[str]:
-        constant, node = graph.constant, graph.node
-        gaps = node("Sub", scan.levels, self.level.gather(graph, scan.rows))
-        chance = self.chance.gather(graph, scan.rows)
-        evidence = node("Add", scan.sums_by_kind(graph, chance), constant(_OFFSET_DOUBT))
-        offset = node("Div", scan.sums_by_kind(graph, node("Mul", gaps, chance)), evidence)
-        misfit = node("Abs", node("Sub", gaps, scan.by_reading(graph, offset)))
-        cost = node("Clip", misfit, constant(_FORGIVEN_DB), constant(_OUTLIER_DB))
-        fixed = constant(np.column_stack([np.ones_like(self.distinctness), self.distinctness]))
-        weights = node("Concat", node("Gather", fixed, scan.rows), scan.strengths, axis=1)
-        strong = node("LpNormalization", scan.strengths, axis=0)
-        count, log_count = self._add_expected_count(graph, scan)
-        expected = node("Mul", node("ReduceMean", strong), count)
+    def add_to(self, scan: ScanNodes, columns: Value | None, gain: Value) -> list[Value]:
+        """The rows of ``score``, in all columns or in some."""
+        graph = scan.graph
+        gaps = scan.levels - scan.readings_of(self.level, columns)
+        chance = scan.readings_of(self.chance, columns)
+        offset = scan.sums_by_kind(gaps * chance) / (scan.sums_by_kind(chance) + _OFFSET_DOUBT)
+        cost = (gaps - scan.by_reading(offset)).apply("Abs").apply("Clip", _FORGIVEN_DB, _OUTLIER_DB)
+        fixed = graph.value(np.column_stack([np.ones_like(self.distinctness), self.distinctness]))
+        weights = graph.apply("Concat", fixed[scan.rows], scan.strengths, axis=1).unit()
+        strong = scan.strengths.unit()
+        count, log_count = self._add_expected_count(scan, columns)
         low, high = _OTHER_DEVICE_GAIN
-        same_device = node("Div", node("Sub", constant(high), gain), constant(high - low))
-        same_device = node("Clip", same_device, constant(0), constant(1))
+        offset_cost = ((gain - high) * (1 / (high - low) / _DB_PER_POINT)).apply(
+            "Clip", -1 / _DB_PER_POINT, 0
+        )
         return [
-            node("Gemm", node("LpNormalization", weights, axis=0), cost, transA=1, alpha=-1 / _DB_PER_POINT),
-            node(
-                "Mul",
-                scan.over_kinds(graph, node("Abs", offset)),
-                node("Div", same_device, constant(-_DB_PER_POINT)),
-            ),
-            node("Gemm", strong, node("Log", chance), transA=1),
-            node("Gemm", strong, chance, expected, transA=1, beta=-1.0),
-            node("Mul", node("Sqrt", scan.count), log_count),
+            weights.weigh(cost, alpha=-1 / _DB_PER_POINT),
+            scan.over_kinds(offset.apply("Abs")) * offset_cost,
+            strong.weigh(chance.apply("Log")),
+            strong.weigh(chance - count / scan.count),
+            scan.count.apply("Sqrt") * log_count,
         ]
 
-    def _add_expected_count(self, graph: GraphBuilder, scan: ScanNodes) -> tuple[str, str]:
+    def _add_expected_count(self, scan: ScanNodes, columns: Value | None) -> tuple[Value, Value]:
         """The readings to expect of the access points that could be heard, and minus the log of one more."""
-        constant, node = graph.constant, graph.node
-        count = constant(self.expected_count[None])
+        count = row_at(scan.graph, self.expected_count, columns)
         if not scan.offline:
-            return count, constant(-np.log1p(self.expected_count)[None])
-        above = node("Relu", node("Sub", self.chance.gather(graph, scan.offline), constant(LEAST_CHANCE)))
-        missing = node("Div", column_sums(graph, above), constant(1 - 2 * LEAST_CHANCE))
-        count = node("Relu", node("Sub", count, missing))
-        return count, node("Neg", node("Log", node("Add", count, constant(1))))
+            return count, row_at(scan.graph, -np.log1p(self.expected_count), columns)
+        above = (self.chance.gather(scan.offline) - LEAST_CHANCE).apply("Relu")
+        count = (count - above.column_sums() / (1 - 2 * LEAST_CHANCE)).apply("Relu")
+        return count, (count + 1).apply("Log").apply("Neg")
 
 
 def plain_chance(chance: Floats) -> Floats:

@@ -10,10 +10,9 @@ from edgeloc.model.file import Model
 from edgeloc_converters.agreement import ExportError
 from edgeloc_converters.standalone.checking import require_same_fixes
 from edgeloc_converters.standalone.fix import add_fix
-from edgeloc_converters.standalone.fusion import add_fusion
 from edgeloc_converters.standalone.regions import add_regions
 from edgeloc_converters.standalone.scan import add_scan
-from edgeloc_converters.standalone.values import ValueGraph
+from edgeloc_converters.values import ValueGraph
 
 
 def export_standalone(model: Model) -> bytes:
@@ -26,8 +25,7 @@ def export_standalone(model: Model) -> bytes:
         raise ExportError("a model of format 1 cannot be exported; train it again from its survey")
     graph = ValueGraph("edgeloc")
     scan = add_scan(graph, manifest)
-    scores = add_regions(graph, model, scan)
-    add_fix(graph, manifest, scan, add_fusion(graph, manifest, scores))
+    add_fix(graph, manifest, scan, add_regions(graph, model, scan))
     described = {
         "access_points": manifest.access_points,
         "zones": [asdict(zone) for zone in manifest.places.zones],

@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike
 from edgeloc.locator import blind_guess
 from edgeloc.model.calibration import Calibration
 from edgeloc.model.manifest import Manifest
-from edgeloc_converters.standalone.fusion import EstimateValues
+from edgeloc_converters.standalone.regions import EstimateValues
 from edgeloc_converters.standalone.scan import ScanValues
-from edgeloc_converters.standalone.values import Operand, Value, ValueGraph
+from edgeloc_converters.values import Operand, Value, ValueGraph
 
 LABELS = ("building", "floor", "room")
 

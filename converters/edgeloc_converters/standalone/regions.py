@@ -1,4 +1,4 @@
-"""``Blend.score``: the router, and a branch for each region that holds its graph and its columns."""
+"""``Blend.estimate``: the router, and a branch for each region that holds its graph and reads its summary."""
 
 from dataclasses import dataclass
 
@@ -9,40 +9,42 @@ from numpy.typing import DTypeLike
 from edgeloc.methods.blend import graph_name
 from edgeloc.methods.blend.region import Region
 from edgeloc.methods.blend.routing import Router
+from edgeloc.methods.blend.summary import MOMENTS, TINY, Summary
+from edgeloc.model.estimate import CUES
 from edgeloc.model.file import Model
 from edgeloc_converters.standalone.scan import ScanValues
-from edgeloc_converters.standalone.values import Value, ValueGraph
+from edgeloc_converters.values import Value, ValueGraph
 
 _OUTPUTS: dict[str, tuple[DTypeLike, list[int | str]]] = {
-    "table": (np.float32, ["experts", "columns"]),
-    "judgement": (np.float32, ["judgements"]),
-    "zone_of": (np.int64, ["columns"]),
-    "points": (np.float32, ["columns", 2]),
-    "located": (np.float32, ["columns"]),
-    "prior": (np.float32, ["columns"]),
+    "zone": (np.int64, []),
+    "has_position": (bool, []),
+    "position": (np.float32, [2]),
+    "spread": (np.float32, []),
+    "certainty": (np.float32, []),
+    "familiarity": (np.float32, []),
+    "cues": (np.float32, [CUES]),
 }
 
 
 @dataclass(frozen=True)
-class ScoreValues:
-    """What the chosen region makes of the scan, and what fusion must know of its columns."""
+class EstimateValues:
+    zone: Value
+    """Its position in the manifest's zones."""
+    has_position: Value
+    position: Value
+    spread: Value
+    certainty: Value
+    familiarity: Value
+    cues: Value
 
-    table: Value
-    judgement: Value
-    zone_of: Value
-    """Positions in the manifest's zones."""
-    points: Value
-    located: Value
-    prior: Value
 
-
-def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> ScoreValues:
+def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> EstimateValues:
     manifest = model.manifest
     inputs = {"indices": scan.indices.name, "levels": scan.levels.column().name, "offline": scan.offline.name}
     regions = range(len(manifest.settings["regions"]))
     if len(regions) == 1:
-        return ScoreValues(*_add_region(graph, model, 0, inputs))
-    router = Router(manifest.settings["tiles"], len(manifest.access_points))
+        return EstimateValues(*_add_region(graph, model, 0, inputs))
+    router = Router(manifest.settings["tiles"], len(manifest.access_points), len(regions))
     silence, power = manifest.settings["routing_curve"]
     curve = (scan.levels - silence).apply("Max", 1) ** power
     chosen = graph.value(router.region_of)[(curve @ graph.value(router.weights)[scan.indices]).argmax()]
@@ -65,18 +67,33 @@ def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> ScoreValue
             child.output(prefix + name, value.name, dtype, shape)
         return child.graph()
 
-    return ScoreValues(*add_one_of(graph, regions))
+    return EstimateValues(*add_one_of(graph, regions))
 
 
 def _add_region(graph: ValueGraph, model: Model, index: int, inputs: dict[str, str]) -> list[Value]:
     places, settings = model.manifest.places, model.manifest.settings
     region = Region(places, np.array(settings["regions"][index]), settings["midpoints"][index])
-    outputs = graph.include(model.graphs[graph_name(index)], f"{graph_name(index)}/", inputs)
-    zones = np.array([places.zones.index(zone) for zone in region.zones])
+    name, summary = graph_name(index), Summary(region)
+    numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)[0])
+    zones = range(len(region.zones))
+    zone = numbers[zones].argmax()
+    votes, products, middles = map(np.array, zip(*map(summary.moments_at, zones), strict=True))
+
+    vote, product = (
+        numbers[graph.value(starts[:, None] + np.arange(MOMENTS), np.int64)[zone]]
+        for starts in (votes, products)
+    )
+    has_position = graph.value(region.has_position, bool)[zone] & (vote[0] > TINY)
+    product = (product[0] > TINY).choose(product, vote)
+    vote, product = (each / each[0].apply("Max", TINY) for each in (vote, product))
+    centre = product[[1, 2]]
+    scatters = (product[3] - centre @ centre) * (vote[3] - (vote[[1, 2]] * 2 - centre) @ centre)
     return [
-        *(Value(graph, name) for name in outputs),
-        graph.value(zones[region.zone_of], np.int64),
-        graph.value(np.column_stack([region.points.real, region.points.imag])),
-        graph.value(region.located),
-        graph.value(np.ones(len(region.points)) if region.prior is None else region.prior),
+        graph.value([places.zones.index(each) for each in region.zones], np.int64)[zone],
+        has_position,
+        centre + graph.value(np.column_stack([middles.real, middles.imag]))[zone],
+        scatters.apply("Abs") ** 0.25,
+        numbers[zone].apply("Min", 1),
+        numbers[-1 - CUES],
+        numbers[range(-CUES, 0)],
     ]

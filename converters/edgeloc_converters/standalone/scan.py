@@ -7,7 +7,7 @@ import numpy as np
 from edgeloc.model.calibration import Calibration
 from edgeloc.model.manifest import Manifest
 from edgeloc.scan import WEAKEST_DBM
-from edgeloc_converters.standalone.values import Value, ValueGraph
+from edgeloc_converters.values import Value, ValueGraph
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What goes into a positioning method, and what comes out before calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -62,8 +62,15 @@ class Estimate:
     how complete it is beside that scan, how strong its strongest reading is, and how much gain it took to
     match. Format 1 has none.
     """
-    belief: Belief | None = None
-    """None where the method does not score places, or the scan has no known access point."""
+    find_belief: Callable[[], Belief] | None = None
+
+    @property
+    def belief(self) -> Belief | None:
+        """None where the method does not score places, or the scan has no known access point.
+
+        Most callers never ask for it, so it is worked out each time that one does.
+        """
+        return self.find_belief() if self.find_belief else None
 
 
 class Method(Protocol):

@@ -38,9 +38,9 @@ class Graph:
             raise ModelError(f"a graph in the model does not load ({error}); train it again") from error
         self._outputs = [output.name for output in self._session.get_outputs()]
 
-    def run(self, inputs: Mapping[str, Any]) -> list[Any]:
-        """All outputs, in the graph's order."""
-        outputs: list[Any] = self._session.run(self._outputs, inputs)
+    def run(self, inputs: Mapping[str, Any], names: list[str] | None = None) -> list[Any]:
+        """The outputs of those names, or all in the graph's order."""
+        outputs: list[Any] = self._session.run(names or self._outputs, inputs)
         return outputs
 
 
@@ -52,10 +52,12 @@ class Signature:
     """Inputs that the graph must accept."""
     shapes: Sequence[Sequence[int | None]]
     """The shape of each output for that example. None stands for any length."""
+    names: list[str] | None = None
+    """The outputs that it asks for, if not all."""
 
     def check(self, name: str, graph: Graph) -> None:
         try:
-            outputs = graph.run(self.example)
+            outputs = graph.run(self.example, self.names)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise damaged(f"the graph {name!r} does not run: {error}") from error
         fits = len(outputs) == len(self.shapes) and all(map(_has_shape, outputs, self.shapes))
@@ -66,7 +68,7 @@ class Signature:
 def _has_shape(output: Any, shape: Sequence[int | None]) -> bool:
     return (
         isinstance(output, np.ndarray)
-        and output.dtype.kind == "f"
+        and output.dtype.kind in "fi"
         and output.ndim == len(shape)
         and output.size > 0
         and all(wanted in (None, length) for wanted, length in zip(shape, output.shape, strict=True))

@@ -1,7 +1,7 @@
 """What training asks of a method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar
@@ -86,6 +86,6 @@ class Trainer(ABC):
         """Their fits, in order. A method may work ahead of what has been asked for."""
         return map(self.fit, surveys)
 
-    def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
-        """Settings, chosen on held-out scans, that replace those of the same name in every fit."""
-        return {}
+    def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:
+        """Chooses settings on held-out scans, and gives the function that puts them into any of its fits."""
+        return lambda model: model

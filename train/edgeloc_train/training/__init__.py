@@ -60,13 +60,13 @@ def train_prepared(
         stage.begin(f"Fit {done + 1} of {len(plans) + 1}, with some scans held out")
         trials.append(rehearse(next(models), update.as_heard_today(plan.held_out), plan, rng))
     stage.begin("Calibrating on the held-out scans")
-    chosen = trainer.choose_settings(trials)
-    answers = answer([replace(trial, model=_with_settings(trial.model, chosen)) for trial in trials])
+    tuned = trainer.tune(trials)
+    answers = answer([replace(trial, model=tuned(trial.model)) for trial in trials])
     calibration = calibrate(answers, find_places(complete_labels(survey)).places, trainer.interpolates)
     del trials
     stage.begin(f"Fit {len(plans) + 1} of {len(plans) + 1}, on the whole survey")
     model = _amend(
-        _with_settings(next(models), chosen),
+        tuned(next(models)),
         calibration=with_faint_level(calibration, whole),
         baseline=build_baseline(whole),
         survey_sketch=sketch_survey(survey, whole.access_points),
@@ -118,10 +118,6 @@ def _needs_filling(trainer: Trainer, survey: Survey) -> bool:
     if may_miss_readings(survey):
         return not trainer.leaves_out_missing
     return survey.signal == "rssi" and len(survey.access_points) <= _FEW_IDS
-
-
-def _with_settings(model: Model, chosen: dict[str, Any]) -> Model:
-    return _amend(model, settings=model.manifest.settings | chosen)
 
 
 def _amend(model: Model, **fields: Any) -> Model:

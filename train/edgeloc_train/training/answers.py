@@ -44,7 +44,7 @@ def answer(trials: Sequence[Trial]) -> list[Answer]:
         for row, (scan, zone) in enumerate(zip(scans.scans(), scans.zones(), strict=True)):
             if trial.novelty[row] != Novelty.SAME_VISIT:
                 estimate = locator.analyse(scan).estimate
-                estimate.belief = None  # thousands of them would fill the memory
+                estimate.find_belief = None  # thousands of beliefs would fill the memory
                 x, y = scans.position[row].tolist()
                 point = None if math.isnan(x) else (x, y)
                 stress, novelty = Stress(trial.stress[row]), Novelty(trial.novelty[row])

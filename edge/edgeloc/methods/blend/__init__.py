@@ -1,71 +1,54 @@
-"""The default method: several experts score every place of one region, and their scores are fused."""
+"""The default method: several experts score the places of one region, and their scores are fused."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
-from edgeloc.arrays import Floats
-from edgeloc.methods.blend.fusion import Fusion
-from edgeloc.methods.blend.region import Region
+import numpy as np
+
+from edgeloc.methods.blend.region import read_regions
 from edgeloc.methods.blend.routing import Router
-from edgeloc.methods.blend.scorer import Format2Scorer, Scorer
+from edgeloc.methods.blend.summary import Summary
 from edgeloc.model.estimate import Estimate, Heard, example_scan
+from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.manifest import Manifest
-from edgeloc.model.runtime import Graphs
-from edgeloc.model.validation import indices_below, require
+from edgeloc.model.runtime import Graphs, Signature
+from edgeloc.model.validation import finite_numbers, require
 
-
-@dataclass(slots=True)
-class Scores:
-    """What a region's graph makes of one scan."""
-
-    region: Region
-    table: Floats
-    """Experts by the region's columns. Each row is a log-likelihood, less a constant."""
-    familiarity: float
-    cues: list[float]
+_OUTPUTS = ["summary", "pools", "columns"]
 
 
 class Blend:
+    """A region's graph takes plain levels, and holds all its constants."""
+
     judges_familiarity: ClassVar[bool] = True
 
     def __init__(self, manifest: Manifest, graphs: Graphs) -> None:
         require(manifest.signal == "rssi", "signal")
-        settings, self._scorer = _read_format(manifest)
-        self._fusion = Fusion.from_json(settings["fusion"], self._scorer.cues)
-        self._graphs = graphs
-        self._router = Router(settings["tiles"], len(manifest.access_points))
-        places = manifest.places
-        self._regions = [
-            Region(places, indices_below(members, len(places), "regions"), midpoints)
-            for members, midpoints in zip(settings["regions"], settings["midpoints"], strict=True)
-        ]
-        if len(self._regions) != 1:
-            indices_below(self._router.region_of, len(self._regions), "tiles")
-        example = example_scan(len(manifest.access_points))
-        for index, region in enumerate(self._regions):
-            graphs.declare(
-                graph_name(index), self._scorer.signature(example, self._fusion.experts, len(region.points))
-            )
+        settings, access_points = manifest.settings, len(manifest.access_points)
+        self.regions = read_regions(manifest.places, settings["regions"], settings["midpoints"])
+        self._summaries = [Summary(region) for region in self.regions]
+        self._router = Router(settings["tiles"], access_points, len(self.regions))
+        self._silence, self._power = finite_numbers(settings["routing_curve"], 2, "routing curve").tolist()
+        self._takes_offline = bool(settings["takes_offline"])
+        self._graphs, self._names = graphs, [graph_name(index) for index in range(len(self.regions))]
+        example = graph_inputs(example_scan(access_points), self._takes_offline)
+        for name, summary in zip(self._names, self._summaries, strict=True):
+            graphs.declare(name, Signature(example, [(summary.length,), (2, None), (None,)], _OUTPUTS))
 
-    def score(self, heard: Heard) -> Scores:
-        index = self._scorer.route(self._router, heard) if len(self._regions) > 1 else 0
-        table, (familiarity, *cues) = self._scorer.score(self._graphs[graph_name(index)], heard)
-        return Scores(self._regions[index], table, familiarity, cues)
+    def run(self, heard: Heard, outputs: list[str]) -> tuple[int, list[Any]]:
+        """The scan's region, and those outputs of its graph."""
+        index = 0
+        if len(self._names) > 1:
+            index = self._router.route(
+                heard.indices, np.maximum(heard.levels - self._silence, 1) ** self._power
+            )
+        return index, self._graphs[self._names[index]].run(graph_inputs(heard, self._takes_offline), outputs)
 
     def estimate(self, heard: Heard) -> Estimate:
-        scores = self.score(heard)
-        estimate = self._fusion.fuse(scores.region, scores.table, scores.cues)
-        estimate.familiarity, estimate.cues = scores.familiarity, scores.cues
+        index, (summary, pools, columns) = self.run(heard, _OUTPUTS)
+        estimate = self._summaries[index].read(summary.tolist())
+        estimate.find_belief = partial(self.regions[index].belief, pools, columns)
         return estimate
-
-
-def _read_format(manifest: Manifest) -> tuple[dict[str, Any], Scorer]:
-    """The settings in the terms of format 2, and the scorer for the model's own graphs."""
-    if manifest.format_version > 1:
-        return manifest.settings, Format2Scorer(manifest.settings)
-    from edgeloc.methods.blend import format_1  # it builds tables, which a newer model should not wait for
-
-    return format_1.implied_settings(manifest.settings), format_1.Format1Scorer()
 
 
 def graph_name(region: int) -> str:

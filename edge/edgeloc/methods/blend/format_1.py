@@ -1,18 +1,18 @@
-"""What ``blend`` models of format 1 imply: how their graphs take a scan, and how they are fused.
-
-From format 2 on, a graph takes plain levels and holds such constants itself.
-"""
+"""``blend`` for models of format 1, whose graphs take encoded levels and leave the fusion to numpy."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from edgeloc.arrays import Floats
+from edgeloc.methods.blend import graph_name
+from edgeloc.methods.blend.fusion import Fusion
+from edgeloc.methods.blend.region import read_regions
 from edgeloc.methods.blend.routing import Router
-from edgeloc.model.estimate import Heard
-from edgeloc.model.runtime import Graph, Signature
-from edgeloc.model.validation import finite_numbers
+from edgeloc.model.estimate import Estimate, Heard, example_scan
+from edgeloc.model.manifest import Manifest
+from edgeloc.model.runtime import Graphs, Signature
+from edgeloc.model.validation import finite_numbers, require
 from edgeloc.scan import WEAKEST_DBM
 
 _RADIO_MAP, _NEIGHBOURS, _EXPERTS = 3, 4, 5
@@ -20,20 +20,29 @@ _RADIO_MAP, _NEIGHBOURS, _EXPERTS = 3, 4, 5
 _CURVES = ((np.maximum(np.r_[0, WEAKEST_DBM:0] + 105, 1) / 105) ** np.c_[[1.0, 1.5, 2.6]]).astype(np.float32)
 
 
-class Format1Scorer:
-    cues = 0
+class Format1Blend:
+    judges_familiarity: ClassVar[bool] = True
 
-    def signature(self, example: Heard, experts: int, columns: int) -> Signature:
-        return Signature(_inputs(example), [(experts, columns)])
+    def __init__(self, manifest: Manifest, graphs: Graphs) -> None:
+        require(manifest.signal == "rssi", "signal")
+        settings, access_points = manifest.settings, len(manifest.access_points)
+        self._fusion, self._graphs = _read_fusion(settings["fusion"]), graphs
+        self._regions = read_regions(manifest.places, settings["regions"], [[] for _ in settings["regions"]])
+        self._router = Router(settings["tiles"], access_points, len(self._regions))
+        example = _inputs(example_scan(access_points))
+        for index, region in enumerate(self._regions):
+            graphs.declare(graph_name(index), Signature(example, [(_EXPERTS, len(region.points))]))
 
-    def route(self, router: Router, heard: Heard) -> int:
-        return router.route(heard.indices, _CURVES[2].take(heard.levels.astype(np.intp)))
-
-    def score(self, graph: Graph, heard: Heard) -> tuple[Floats, list[float]]:
-        scores = graph.run(_inputs(heard))[0]
+    def estimate(self, heard: Heard) -> Estimate:
+        index = 0
+        if len(self._regions) > 1:
+            index = self._router.route(heard.indices, _CURVES[2].take(heard.levels.astype(np.intp)))
+        scores = self._graphs[graph_name(index)].run(_inputs(heard))[0]
+        estimate = self._fusion.fuse(self._regions[index], scores)
         best = scores.argmax(1).tolist()
         misfit = min(scores.item(_RADIO_MAP, best[_RADIO_MAP]), 0.0) / math.sqrt(len(heard.levels))
-        return scores, [scores.item(_NEIGHBOURS, best[_NEIGHBOURS]) * math.exp(misfit / 3)]
+        estimate.familiarity = scores.item(_NEIGHBOURS, best[_NEIGHBOURS]) * math.exp(misfit / 3)
+        return estimate
 
 
 def _inputs(heard: Heard) -> dict[str, Any]:
@@ -47,9 +56,8 @@ def _inputs(heard: Heard) -> dict[str, Any]:
     }
 
 
-def implied_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """The same settings in the terms of format 2. Each expert votes alone, and there are no cues."""
-    fusion = settings["fusion"]
+def _read_fusion(fusion: dict[str, Any]) -> Fusion:
+    """Each expert votes alone, and there are no cues."""
     sharpness, votes, product = (
         finite_numbers(fusion[name], _EXPERTS, "fusion") for name in ("sharpness", "votes", "product")
     )
@@ -58,4 +66,4 @@ def implied_settings(settings: dict[str, Any]) -> dict[str, Any]:
         "votes": votes,
         "gates": [[[]] * _EXPERTS] * (_EXPERTS + 1),
     }
-    return settings | {"fusion": fusion | pools, "midpoints": [[] for _ in settings["regions"]]}
+    return Fusion.from_json(fusion | pools, cues=0)

@@ -1,7 +1,11 @@
-"""How ``blend`` turns its experts' scores into one answer, by logarithmic opinion pools."""
+"""How ``blend`` turns its experts' scores into one answer, by logarithmic opinion pools.
+
+From format 2 on a region's graph does this itself, and export checks it against this original.
+"""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,7 +39,6 @@ class Fusion:
         The position is the mean, or with ``softness`` a geometric median that is rounded within that length.
         """
         self._weights, self._gates, self._votes = weights, gates, votes / votes.sum()
-        self.experts = weights.shape[1]
         self._other_floors = other_floors
         self._softness = softness
 
@@ -56,15 +59,15 @@ class Fusion:
             vote *= region.prior / vote.dot(region.prior)
         shares = region.zone_shares(vote)
         zone = int(shares.argmax())
-        certainty, belief = min(shares.item(zone), 1.0), region.belief(vote)
+        certainty, belief = min(shares.item(zone), 1.0), partial(region.belief, vote[None])
         if not region.has_position[zone]:
-            return Estimate(region.zones[zone], None, 0.0, certainty, belief=belief)
+            return Estimate(region.zones[zone], None, 0.0, certainty, find_belief=belief)
         relevance = region.relevance(zone, self._other_floors)
         product = (pools[-1] + _TINY) * relevance
         centre = self._centre(region, product)
         # Two pools that weigh the experts differently lie apart where the experts disagree.
         spread = (_scatter(region, product, centre) * _scatter(region, vote * relevance, centre)) ** 0.25
-        return Estimate(region.zones[zone], (centre.real, centre.imag), spread, certainty, belief=belief)
+        return Estimate(region.zones[zone], (centre.real, centre.imag), spread, certainty, find_belief=belief)
 
     def _centre(self, region: Region, weights: Floats) -> complex:
         centre = _mean(region, weights)

@@ -35,11 +35,10 @@ class Region:
         shares: Any = np.bincount(self.zone_of, vote)  # numpy's stubs do not know that weights make it float
         return np.asarray(shares)
 
-    def belief(self, vote: Floats) -> Belief:
-        """The vote as the chances of places. A midpoint's goes to the places at its two ends."""
-        if len(vote) > len(self._members):
-            vote = (np.bincount(self._ends[0], vote) + np.bincount(self._ends[1], vote)) / 2
-        return Belief(self._members, vote)
+    def belief(self, pools: Floats, columns: Ints | slice = slice(None)) -> Belief:
+        """The first pool, over those columns, as the chances of places. A midpoint's goes to its two ends."""
+        first, second = (np.bincount(end[columns], pools[0], len(self._members)) for end in self._ends)
+        return Belief(self._members, (first + second) / 2)
 
     def relevance(self, zone: int, other_floors: float) -> Floats:
         """How much each column says about a position in ``zone``."""
@@ -52,6 +51,14 @@ class Region:
             ]
             self._by_floor[key] = np.array(weights)[self.zone_of] * self.located
         return self._by_floor[key]
+
+
+def read_regions(places: Places, members: Sequence[Any], midpoints: Sequence[Any]) -> list[Region]:
+    """From the manifest's lists, which have an item for each region."""
+    return [
+        Region(places, indices_below(some, len(places), "regions"), pairs)
+        for some, pairs in zip(members, midpoints, strict=True)
+    ]
 
 
 def column_ends(places: int, midpoints: Ints) -> Ints:

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from edgeloc.arrays import Floats, Ints
-from edgeloc.model.validation import require
+from edgeloc.model.validation import indices_below, require
 
 
 class Router:
     """Each region is covered by tiles, and the tile whose access points best match the scan wins."""
 
-    def __init__(self, tiles: Sequence[Mapping[str, Any]], access_points: int) -> None:
+    def __init__(self, tiles: Sequence[Mapping[str, Any]], access_points: int, regions: int) -> None:
         self.region_of = [int(tile["region"]) for tile in tiles]
+        if regions != 1:
+            indices_below(self.region_of, regions, "tiles")
         self.weights = np.zeros((access_points, len(tiles)), np.float32)
         for column, tile in enumerate(tiles):
             self.weights[tile["access_points"], column] = tile["weights"]

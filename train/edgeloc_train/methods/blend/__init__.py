@@ -1,8 +1,8 @@
 """Trains ``blend``: for each region, a radio map, a sample of scans and two networks, as one graph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from edgeloc.arrays import Ints, Mask
 from edgeloc.methods.blend import graph_name
-from edgeloc.methods.blend.region import column_ends
+from edgeloc.methods.blend.region import Region, column_ends, read_regions
 from edgeloc.model.estimate import Heard
-from edgeloc_converters.blend import Experts, export_experts
+from edgeloc.model.file import Model
+from edgeloc_converters.blend import export_region
+from edgeloc_converters.blend.experts import Experts
+from edgeloc_converters.blend.fusion import with_fusion
 from edgeloc_converters.blend.networks import POWERS, Network
 from edgeloc_converters.neighbours import SurveyScans
 from edgeloc_converters.tables import SILENCE
@@ -42,6 +45,7 @@ _SERIAL_WORK = 1_000_000
 class _RegionJob:
     examples: Examples
     midpoints: Ints
+    region: Region
     checked: list[Heard]
     """The scans on which the graph must agree with the experts."""
     is_beacon: Mask | None
@@ -67,7 +71,7 @@ class BlendTrainer(Trainer):
         return next(self.fit_each([survey]))
 
     def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
-        """The regions of all fits are one queue of jobs, which goes on while the caller uses the first fits."""
+        """The regions of all fits are one queue of jobs, which goes on while the first fits are in use."""
         plans = [self._plan(survey) for survey in surveys]
         jobs = [job for _, regions in plans for job in regions]
         work = sum(count_work(job.examples) for job in jobs)
@@ -78,8 +82,8 @@ class BlendTrainer(Trainer):
                 fitted.graphs[graph_name(index)] = next(graphs)
             yield fitted
 
-    def choose_settings(self, trials: Sequence[Trial]) -> dict[str, Any]:
-        return {"fusion": choose_fusion(trials)}
+    def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:
+        return partial(_with_fusion, choose_fusion(trials))
 
     def _plan(self, survey: Survey) -> tuple[Fitted, list[_RegionJob]]:
         """A fit that has no graphs yet, and a job for each of them."""
@@ -90,22 +94,23 @@ class BlendTrainer(Trainer):
         grouping = lay_out(survey, scale, seed)
         division = divide(survey, grouping, scale)
         is_beacon, takes_offline = beacon_columns(survey), may_miss_readings(survey)
+        midpoints = [find_midpoints(some_places(grouping.places, some), scale) for some in division.regions]
         jobs = [
             _RegionJob(
                 Examples.of(survey.readings, weight, grouping, region, scale, is_beacon),
-                find_midpoints(some_places(grouping.places, region), scale),
+                pairs,
+                Region(grouping.places, region, pairs.ravel().tolist()),
                 survey.take(np.isin(grouping.place_of, region)).sample(_CHECKED_SCANS).heard(),
                 is_beacon,
                 takes_offline,
                 seed,
             )
-            for region in division.regions
+            for region, pairs in zip(division.regions, midpoints, strict=True)
         ]
         settings = {
             "scale": scale,
-            "fusion": DEFAULTS,
             "regions": [region.tolist() for region in division.regions],
-            "midpoints": [job.midpoints.ravel().tolist() for job in jobs],
+            "midpoints": [pairs.ravel().tolist() for pairs in midpoints],
             "tiles": division.tiles,
             "routing_curve": [SILENCE, ROUTING_POWER],
             "takes_offline": takes_offline,
@@ -120,7 +125,16 @@ def _fit_region(job: _RegionJob) -> bytes:
         networks = [fit_network(examples, power, job.seed) for power in POWERS if len(examples.counts) > 1]
         experts = gather_experts(examples, job.midpoints, networks, job.seed)
         experts = replace(experts, is_beacon=job.is_beacon, takes_offline=job.takes_offline)
-        return export_experts(experts, job.checked)
+        return export_region(experts, job.region, DEFAULTS, job.checked)
+
+
+def _with_fusion(fusion: dict[str, Any], model: Model) -> Model:
+    settings, graphs = model.manifest.settings, dict(model.graphs)
+    for index, region in enumerate(
+        read_regions(model.manifest.places, settings["regions"], settings["midpoints"])
+    ):
+        graphs[graph_name(index)] = with_fusion(graphs[graph_name(index)], region, fusion)
+    return Model(model.manifest, graphs)
 
 
 def gather_experts(examples: Examples, midpoints: Ints, networks: list[Network], seed: int) -> Experts:

@@ -50,7 +50,7 @@ def divide(survey: Survey, grouping: Grouping, scale: float) -> Division:
         for region, core in enumerate(cores)
         for members in _halve(core, points, _TILE_PLACES)
     ]
-    callers = _close_calls(survey, Router(tiles, len(survey.access_points)))
+    callers = _close_calls(survey, Router(tiles, len(survey.access_points), len(cores)))
     near = Neighbours.of(places, scale)
     regions = [
         np.unique(np.r_[core, near.index[core][near.distance[core] < _MARGIN], grouping.place_of[scans]])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,9 +11,10 @@ from scipy.optimize import minimize
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.locator import Locator
-from edgeloc.methods.blend import Blend, Scores
+from edgeloc.methods.blend import Blend
 from edgeloc.methods.blend.fusion import pool
 from edgeloc.methods.blend.region import Region
+from edgeloc.model.estimate import CUES
 from edgeloc_train.methods.base import Stress, Trial
 
 # For each expert: its weight, and then what each cue adds to the log of that: the count, the mismatch, the
@@ -73,16 +75,28 @@ class Batch:
 
     region: Region
     scores: Floats
-    """Scans by experts by columns."""
+    """Scans by experts by their listed columns."""
+    columns: Ints
+    """Scans by their listed columns: which of the region's each is."""
     cues: Floats
     zone: Ints
     """The right one among the region's zones, or -1."""
     position: Floats
     relevance: Floats | float = 1.0
-    """Scans by columns: how much each column says about a position in the zone that was answered."""
+    """Scans by their listed columns: how much each says about a position in the zone that was answered."""
 
     def take(self, rows: Mask) -> "Batch":
-        return Batch(self.region, self.scores[rows], self.cues[rows], self.zone[rows], self.position[rows])
+        parts = (self.scores, self.columns, self.cues, self.zone, self.position)
+        return Batch(self.region, *(part[rows] for part in parts))
+
+    @cached_property
+    def zone_of(self) -> Ints:
+        return self.region.zone_of[self.columns]
+
+    @cached_property
+    def points(self) -> Floats:
+        """Scans by their listed columns by x and y."""
+        return self.region.moments[:, 1:3].astype(np.float32)[self.columns]
 
 
 Loss: TypeAlias = Callable[[Batch, Floats], tuple[Floats, Floats]]
@@ -147,40 +161,41 @@ def _pooled(table: Floats, batch: Batch) -> tuple[Floats, Floats]:
     return weights, pool(weights[:, None], batch.scores)[:, 0] + np.float32(1e-20)
 
 
-def _votes(region: Region, pooled: Floats) -> Floats:
-    votes = pooled if region.prior is None else pooled * region.prior
+def _votes(batch: Batch, pooled: Floats) -> Floats:
+    prior = batch.region.prior
+    votes = pooled if prior is None else pooled * prior[batch.columns]
     shares: Floats = votes / votes.sum(axis=1, keepdims=True)
     return shares
 
 
 def log_loss(batch: Batch, pooled: Floats) -> tuple[Floats, Floats]:
     """Of the right zone. Its ceiling keeps a mislabelled scan from deciding, and its floor a perfect site."""
-    votes, right = _votes(batch.region, pooled), batch.region.zone_of == batch.zone[:, None]
+    votes, right = _votes(batch, pooled), batch.zone_of == batch.zone[:, None]
     chance = (votes * right).sum(axis=1, keepdims=True)
     return 0.1 - np.log(chance + 0.02), votes * (chance - right) / (chance + 0.02)
 
 
 def distance(batch: Batch, pooled: Floats) -> tuple[Floats, Floats]:
-    shares, points = pooled * batch.relevance, batch.region.moments[:, 1:3].astype(np.float32)
+    shares = pooled * batch.relevance
     shares /= shares.sum(axis=1, keepdims=True)
-    centres = shares @ points
+    centres = (shares[:, None] @ batch.points)[:, 0]
     errors = np.hypot(*(centres - batch.position).T)[:, None] + 1e-9
     away = ((centres - batch.position) / errors).astype(np.float32)
-    return errors, shares * (away @ points.T - (away * centres).sum(axis=1, keepdims=True))
+    along = (batch.points @ away[:, :, None])[:, :, 0]
+    return errors, shares * (along - (away * centres).sum(axis=1, keepdims=True))
 
 
 def in_answered_zones(batches: Sequence[Batch], zone_pool: Floats, other_floors: float) -> list[Batch]:
     """The scans that have a position and are answered with one."""
     located = []
     for batch in batches:
-        region = batch.region
-        zones = np.array(
-            [region.zone_shares(v).argmax() for v in _votes(region, _pooled(zone_pool, batch)[1])]
-        )
-        rows = ~np.isnan(batch.position[:, 0]) & np.array(region.has_position)[zones]
+        region, votes = batch.region, _votes(batch, _pooled(zone_pool, batch)[1])
+        zones = [int(np.bincount(*each).argmax()) for each in zip(batch.zone_of, votes, strict=True)]
+        by_column = np.array([region.relevance(zone, other_floors) for zone in zones], np.float32)
+        relevance = np.take_along_axis(by_column, batch.columns, axis=1)
+        rows = ~np.isnan(batch.position[:, 0]) & np.array(region.has_position)[zones] & relevance.any(axis=1)
         if rows.any():
-            relevance = np.array([region.relevance(zone, other_floors) for zone in zones[rows]], np.float32)
-            located.append(replace(batch if rows.all() else batch.take(rows), relevance=relevance))
+            located.append(replace(batch if rows.all() else batch.take(rows), relevance=relevance[rows]))
     return located
 
 
@@ -189,19 +204,19 @@ def score_trial(trial: Trial, most: int) -> list[Batch]:
     locator = Locator(trial.model)
     assert isinstance(locator.method, Blend)
     held_out = trial.held_out.take(trial.stress != Stress.CUT_SHORT).sample(most)
-    by_region: dict[Region, dict[int, Scores]] = defaultdict(dict)
+    by_region: dict[int, dict[int, list[Any]]] = defaultdict(dict)
     for row, scan in enumerate(held_out.scans()):
         heard = locator.hear(scan)
         if len(heard.indices):
-            scores = locator.method.score(heard)
-            by_region[scores.region][row] = scores
+            index, outputs = locator.method.run(heard, ["scores", "columns", "summary"])
+            by_region[index][row] = outputs
     zones, batches = held_out.zones(), []
-    for region, scored in by_region.items():
+    for index, scored in by_region.items():
+        region = locator.method.regions[index]
         numbers = {zone: number for number, zone in enumerate(region.zones)}
-        tables, cues = (
-            np.array([s.table for s in scored.values()]),
-            np.array([s.cues for s in scored.values()]),
-        )
+        tables, columns, summaries = map(np.array, zip(*scored.values(), strict=True))
         right = np.array([numbers.get(zones[row], -1) for row in scored])
-        batches.append(Batch(region, tables, cues, right, held_out.position[list(scored)]))
+        batches.append(
+            Batch(region, tables, columns, summaries[:, -CUES:], right, held_out.position[list(scored)])
+        )
     return batches

@@ -20,10 +20,13 @@ class ValueGraph(GraphBuilder):
         """A number or an array becomes a float32 constant."""
         return Value(self, self.node(operator, *(self.value(each).name for each in operands), **attributes))
 
+    def stack(self, *parts: Operand) -> "Value":
+        """Vectors end to end, or tables one above the other."""
+        return self.apply("Concat", *parts, axis=0)
+
     def join(self, *parts: Operand) -> "Value":
         """Scalars and vectors, as one vector."""
-        flat = self.value([-1], np.int64)
-        return self.apply("Concat", *(self.apply("Reshape", part, flat) for part in parts), axis=0)
+        return self.stack(*(self.value(part).reshape(-1) for part in parts))
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,32 @@ class Value:
 
     def sum(self) -> "Value":
         return self.apply("ReduceSum", keepdims=0)
+
+    def reduce(self, operator: str, axis: int, keep: bool = False) -> "Value":
+        return self.apply(f"Reduce{operator}", self.graph.value([axis], np.int64), keepdims=int(keep))
+
+    def column_sums(self) -> "Value":
+        return self.reduce("Sum", 0, keep=True)
+
+    def weigh(self, table: Operand, *plus: Operand, **factors: float) -> "Value":
+        """For each column of these weights, the weighted sum of a table's rows."""
+        return self.apply("Gemm", table, *plus, transA=1, **factors)
+
+    def unit(self) -> "Value":
+        """Each column at unit length."""
+        return self.apply("LpNormalization", axis=0)
+
+    def reshape(self, *shape: int) -> "Value":
+        return self.apply("Reshape", self.graph.value(shape, np.int64))
+
+    def take_along(self, indices: Operand) -> "Value":
+        """numpy's ``take_along_axis`` on the last axis. For single numbers it is much faster than Gather."""
+        return self.apply("GatherElements", self.graph.value(indices, np.int64), axis=-1)
+
+    def largest(self, count: int) -> "Value":
+        """The positions of a vector's largest numbers, in any order."""
+        count_name = self.graph.constant([count], np.int64)
+        return Value(self.graph, self.graph.nodes("TopK", 2, self.name, count_name, sorted=0)[1])
 
     def argmax(self) -> "Value":
         return self.apply("ArgMax", keepdims=0)

@@ -1,0 +1,126 @@
+"""One region's experts, and their scores in a graph and in numpy.
+
+In a large region the networks draw up a shortlist, and the other experts score only that.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from edgeloc.arrays import Floats, Ints, Mask
+from edgeloc.model.estimate import Heard
+from edgeloc_converters.blend.networks import POWERS, Network
+from edgeloc_converters.blend.radio_map import PARTS, RadioMap
+from edgeloc_converters.neighbours import SurveyScans, add_gain, add_judgement, judge
+from edgeloc_converters.tables import ScanNodes, ScanRows, strength
+from edgeloc_converters.values import Value, ValueGraph
+
+EXPERTS = (*PARTS, "match", "overlap", "linear network", "steep network")
+"""The rows of a graph's scores."""
+_POINTS = np.array([[30, 0, 0], [0, 30, -4.5]])
+"""From a survey scan's match, overlap and gain to its scores for the two experts that use them."""
+_FADE = 5.0
+"""A network takes a missing reading for silence, so it loses this many times the missing share of its say."""
+_MOST_UNLISTED = 200
+"""With up to this many columns, a shortlist costs more time than it saves."""
+_LISTED_COLUMNS = 96
+_PLACES_MARGIN = 1.3
+"""The shortlist of places is a larger share of them, so that it holds both ends of the listed midpoints."""
+
+
+@dataclass(frozen=True)
+class ScoreValues:
+    table: Value
+    """Experts by the listed columns. Each row is a log-likelihood, less a constant."""
+    judgement: Value
+    places: Value | None
+    columns: Value | None
+    """The shortlists, in a region that has them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Experts:
+    row_of: Ints
+    """For each of the model's access points, its row in the tables; the last row is other regions'."""
+    ends: Ints
+    """The two places that each column lies between. The radio map has columns, and the others places."""
+    radio_map: RadioMap
+    survey_scans: SurveyScans
+    scans_at: Ints
+    """A column for each place, which lists its survey scans, repeating them to fill the rows."""
+    networks: Sequence[Network]
+    """One for each power. A region of one place has none."""
+    is_beacon: Mask | None = None
+    """For each of the model's access points, on a site that has both Wi-Fi and beacons."""
+    takes_offline: bool = False
+
+    @property
+    def has_shortlist(self) -> bool:
+        """The networks cannot be trusted with it where readings may be missing."""
+        return self.ends.shape[1] > _MOST_UNLISTED and not self.takes_offline
+
+    def logits(self, heard: Heard) -> Floats:
+        """Networks by places."""
+        logits = np.zeros((len(POWERS), self.scans_at.shape[1]))
+        for index, network in enumerate(self.networks):
+            curve = strength(heard.levels) ** POWERS[index]
+            inputs = np.bincount(
+                self.row_of[heard.indices], curve / np.linalg.norm(curve), len(network.first)
+            )
+            logits[index] = network.logits(network.hidden(inputs))
+        return logits
+
+    def score(self, heard: Heard, places: Ints) -> tuple[Floats, list[float]]:
+        """The scores of all columns and the judgement, from the survey scans of the listed ``places``."""
+        scan = ScanRows.of(heard, self.row_of, self.is_beacon)
+        similarities, scans_at = self.survey_scans.similarities(scan), self.scans_at[:, places]
+        nearest = np.zeros((len(_POINTS), self.scans_at.shape[1]))
+        nearest[:, places] = logsumexp((_POINTS @ similarities)[:, scans_at], axis=1)
+        say = max(1 - _FADE * self.survey_scans.missing_share(scan, similarities), 0)
+        at_columns = np.vstack([nearest, say * self.logits(heard)])[:, self.ends].mean(axis=1)
+        judgement = judge(
+            similarities[:, scans_at.ravel()] if self.has_shortlist else similarities, heard.levels
+        )
+        return np.vstack([self.radio_map.score(scan, gain=judgement[-1]), at_columns]), judgement
+
+    def add_to(self, graph: ValueGraph) -> ScoreValues:
+        scan = ScanNodes.add_to(graph, self.row_of, self.is_beacon, self.takes_offline)
+        logits = [network.add_to(scan, power) for network, power in zip(self.networks, POWERS, strict=False)]
+        places, columns = self._add_shortlists(logits) if self.has_shortlist else (None, None)
+        chosen = places and graph.value(self.scans_at.T, np.int64)[places].reshape(-1)
+        similarities = self.survey_scans.add_to(scan, chosen)
+        if scan.offline:
+            share = self.survey_scans.add_missing_share(scan.offline, similarities)
+            say = (1 - share * _FADE).apply("Relu")
+            logits = [each * say for each in logits]
+        at_places = graph.stack(self._add_nearest(similarities, places), *logits or [[[0]]] * len(POWERS))
+        gain = add_gain(similarities)
+        table = graph.stack(*self.radio_map.add_to(scan, columns, gain), self._at_columns(at_places, columns))
+        return ScoreValues(table, add_judgement(scan, similarities, gain), places, columns)
+
+    def _add_shortlists(self, logits: list[Value]) -> tuple[Value, Value]:
+        share = _PLACES_MARGIN * self.scans_at.shape[1] / self.ends.shape[1]
+        both = (logits[0] + logits[1]).reshape(-1)
+        at_columns = both.take_along(self.ends[0]) + both.take_along(self.ends[1])
+        return both.largest(math.ceil(_LISTED_COLUMNS * min(share, 1))), at_columns.largest(_LISTED_COLUMNS)
+
+    def _add_nearest(self, similarities: Value, places: Value | None) -> Value:
+        """A place scores by its most similar scans. One that is not listed scores as if they shared nothing."""
+        graph, (most, count) = similarities.graph, self.scans_at.shape
+        likelihoods = (graph.value(_POINTS) @ similarities).apply("Exp")
+        if places is None:
+            likelihoods = likelihoods.take_along(np.tile(self.scans_at.T.ravel(), (len(_POINTS), 1)))
+        nearest = (likelihoods.reshape(len(_POINTS), -1, most) @ np.ones(most)).apply("Log")
+        if places is None:
+            return nearest
+        positions = places.apply("Expand", graph.value([len(_POINTS), 1], np.int64))
+        return graph.apply("ScatterElements", np.zeros((len(_POINTS), count)), positions, nearest, axis=1)
+
+    def _at_columns(self, at_places: Value, columns: Value | None) -> Value:
+        """A midpoint scores as the mean of its two places."""
+        ends = at_places.graph.value(self.ends, np.int64)
+        at_ends = at_places.apply("Transpose")[ends.apply("Gather", columns, axis=1) if columns else ends]
+        return at_ends.reduce("Mean", 0).apply("Transpose")

@@ -1,0 +1,41 @@
+"""``Fusion.fuse`` in a region's graph, as far as the sums that the edge makes an estimate of."""
+
+from typing import Any
+
+import numpy as np
+
+from edgeloc.arrays import Floats
+from edgeloc.methods.blend.region import Region
+from edgeloc.methods.blend.summary import Summary
+from edgeloc_converters.blend.experts import ScoreValues
+from edgeloc_converters.graph import with_constants
+from edgeloc_converters.values import Value
+
+
+def add_fusion(scores: ScoreValues, region: Region, fusion: dict[str, Any]) -> tuple[Value, Value]:
+    """The two pools, and what each makes of the columns of ``Summary.table``."""
+    graph = scores.table.graph
+    gates, weights, sums = (
+        Value(graph, graph.constant(values, name=name)) for name, values in _constants(region, fusion).items()
+    )
+    pools = ((gates @ scores.judgement).apply("Exp") * weights) @ scores.table
+    if region.prior is not None:
+        prior = graph.value(np.log(region.prior) * [[1], [0]])
+        pools += prior.apply("Gather", scores.columns, axis=1) if scores.columns else prior
+    pools = pools.apply("Softmax")
+    return pools, pools @ (sums[scores.columns] if scores.columns else sums)
+
+
+def with_fusion(content: bytes, region: Region, fusion: dict[str, Any]) -> bytes:
+    """A region's graph with other weights."""
+    return with_constants(content, _constants(region, fusion))
+
+
+def _constants(region: Region, fusion: dict[str, Any]) -> dict[str, Floats]:
+    # A judgement begins with the familiarity, which is no cue.
+    gates = np.pad(fusion["gates"], [(0, 0), (0, 0), (1, 0)])
+    return {
+        "gates": gates,
+        "weights": fusion["weights"],
+        "sums": Summary(region).table(fusion["other_floors"]),
+    }
