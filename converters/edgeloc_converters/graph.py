@@ -27,7 +27,7 @@ class GraphBuilder:
     def input(
         self, name: str, dtype: DTypeLike, shape: Sequence[int | str], default: ArrayLike | None = None
     ) -> str:
-        self._inputs.append(_value(name, dtype, shape))
+        self._inputs.append(value_info(name, dtype, shape))
         if default is not None:
             self._constants.append(numpy_helper.from_array(np.asarray(default, dtype), name))
         return name
@@ -49,7 +49,7 @@ class GraphBuilder:
 
     def output(self, name: str, value: str, dtype: DTypeLike, shape: Sequence[int | str]) -> None:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
-        self._outputs.append(_value(name, dtype, shape))
+        self._outputs.append(value_info(name, dtype, shape))
 
     def include(self, content: bytes, prefix: str, inputs: Mapping[str, str]) -> list[str]:
         """Adds a serialised graph, which takes those of ``inputs`` that it names. Gives its outputs."""
@@ -86,5 +86,5 @@ def with_constants(content: bytes, values: Mapping[str, ArrayLike]) -> bytes:
     return changed
 
 
-def _value(name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
+def value_info(name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)

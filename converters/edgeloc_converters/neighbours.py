@@ -70,7 +70,7 @@ class SurveyScans:
 
     def add_to(self, scan: ScanNodes, chosen: Value | None = None) -> Value:
         """The similarities to all the survey scans, or to the chosen ones."""
-        own, theirs = scan.strengths**_POWER, scan.readings_of(self.table, chosen)
+        own, (theirs,) = scan.strengths**_POWER, scan.readings_of(chosen, self.table)
         total, heard = scan.sums_by_kind(own), scan.sums_by_kind(theirs)
         divisor = total.apply("Max", _TINY) if scan.kinds else total
         gain = (heard / divisor).apply("Clip", 1 / _MOST_GAIN, _MOST_GAIN)
@@ -78,11 +78,12 @@ class SurveyScans:
         totals = row_at(scan.graph, self._totals(), chosen)
         if scan.offline:
             totals = (totals - self.table.gather(scan.offline).column_sums()).apply("Relu")
-        sizes = scan.graph.stack(scan.over_kinds(heard), totals) + scan.over_kinds(gain * total)
+        sizes = scan.graph.stack(scan.over_kinds(heard), totals, scan.over_kinds(gain * total))
+        halves = scan.graph.value([[0.5, 0, 0.5], [0, 0.5, 0.5]]) @ sizes
         gains = gain.apply("Log").apply("Abs")
         if scan.kinds:
             gains = total.apply("LpNormalization", axis=0, p=1).weigh(gains)
-        return scan.graph.stack((shared + shared) / sizes, gains)
+        return scan.graph.stack(shared / halves, gains)
 
     def missing_share(self, scan: ScanRows, similarities: Floats) -> float:
         """How much of the most similar survey scans lies in readings that this scan could not have."""
@@ -91,7 +92,7 @@ class SurveyScans:
 
     def add_missing_share(self, offline: Value, similarities: Value) -> Value:
         shares = self.table.gather(offline).column_sums() / (self._totals() + _TINY)
-        return shares @ _add_focus(similarities, _MISSING_FOCUS)
+        return shares.linear(_add_focus(similarities, _MISSING_FOCUS), transB=1)
 
     def _totals(self) -> Floats:
         totals: Floats = self.table.codes.sum(axis=0) * self.table.step
@@ -104,8 +105,8 @@ def _likeness(similarities: Floats) -> Floats:
 
 
 def _add_focus(similarities: Value, sharpness: float) -> Value:
-    """A vector of weights for the survey scans, which favours those that overlap most."""
-    return (similarities.graph.value([0, sharpness, 0]) @ similarities).apply("Softmax")
+    """A row of weights for the survey scans, which favours those that overlap most."""
+    return (similarities.graph.value([[0, sharpness, 0]]) @ similarities).apply("Softmax")
 
 
 def judge(similarities: Floats, levels: Floats) -> list[float]:
@@ -123,8 +124,8 @@ def judge(similarities: Floats, levels: Floats) -> list[float]:
 
 
 def add_gain(similarities: Value) -> Value:
-    """The last of the cues."""
-    return (similarities @ _add_focus(similarities, _FOCUS))[[2]]
+    """The last of the cues, as a table of one number."""
+    return _add_focus(similarities, _FOCUS).linear(similarities, transB=1) @ [[0], [0], [1]]
 
 
 def add_judgement(scan: ScanNodes, similarities: Value, gain: Value) -> Value:
@@ -138,7 +139,7 @@ def add_judgement(scan: ScanNodes, similarities: Value, gain: Value) -> Value:
     cues = graph.stack(count, mismatch, overlap / match, scan.strengths.reduce("Max", 0))
     cues = cues.apply("Max", [0, _LEAST_MISMATCH, _LEAST_COMPLETENESS, _LEAST_STRENGTH])
     cues = (cues / [_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH]).apply("Log")
-    return graph.stack(familiarity, cues, gain)
+    return graph.stack(familiarity, cues, gain.reshape(1))
 
 
 def _add_judging(scan: ScanNodes, survey_scans: SurveyScans) -> Value:
@@ -165,7 +166,7 @@ def export_filling(survey_scans: SurveyScans, scans: Sequence[Heard], is_beacon:
     """The judgement, and each offline receiver's chance of hearing the scan and its level if it does."""
     graph = ValueGraph("filling")
     scan = ScanNodes.add_to(graph, is_beacon=is_beacon, takes_offline=True)
-    likeness = _add_focus(_add_judging(scan, survey_scans), _MISSING_FOCUS)
+    likeness = _add_focus(_add_judging(scan, survey_scans), _MISSING_FOCUS).reshape(-1)
     assert scan.offline
     theirs = survey_scans.table.gather(scan.offline)
     chances = theirs.apply("Sign") @ likeness

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.model.estimate import Heard
@@ -29,12 +30,13 @@ def strength(levels: Any) -> Floats:
 
 @dataclass(frozen=True)
 class ScanNodes:
-    """A scan's values in a graph. Each but ``count`` has a row for each reading."""
+    """A scan's values in a graph. Each but ``shape`` and ``count`` has a row for each reading."""
 
     graph: ValueGraph
     rows: Value
     levels: Value
     strengths: Value
+    shape: Value
     count: Value
     offline: Value | None = None
     """The rows of the access points that could not have been heard, in a graph that takes them."""
@@ -52,14 +54,15 @@ class ScanNodes:
         """``row_of`` gives each access point's row in the tables, where that is not its own index."""
         rows = Value(graph, graph.input("indices", np.int64, ["heard"]))
         levels = Value(graph, graph.input("levels", np.float32, ["heard", 1]))
+        shape = levels.apply("Shape")
         count = rows.apply("Shape").cast()
         offline = Value(graph, graph.input("offline", np.int64, ["missing"])) if takes_offline else None
         kinds = None if is_beacon is None else graph.value(kind_table(is_beacon))[rows]
         if row_of is not None and not np.array_equal(row_of, np.arange(len(row_of))):
             table = graph.value(row_of, np.int64)
             rows, offline = table[rows], offline and table[offline]
-        strengths = levels.apply("Gemm", [[1 / -SILENCE]], [1]).apply("Clip", 1 / -SILENCE)
-        return cls(graph, rows, levels, strengths, count, offline, kinds)
+        strengths = levels.linear([[1 / -SILENCE]], [1]).apply("Clip", 1 / -SILENCE)
+        return cls(graph, rows, levels, strengths, shape, count, offline, kinds)
 
     def sums_by_kind(self, table: Value) -> Value:
         """From a row for each reading to a row for each kind of radio."""
@@ -73,12 +76,15 @@ class ScanNodes:
         """The sum of a table's rows, of which it has one for each kind."""
         return table.column_sums() if self.kinds else table
 
-    def readings_of(self, table: "ByteTable", columns: Value | None = None) -> Value:
-        """A table's rows for the readings, in all of its columns or in some."""
+    def readings_of(self, columns: Value | None, *tables: "ByteTable") -> list[Value]:
+        """Each table's rows for the readings, in all of its columns or in some."""
         if columns is None:
-            return table.gather(self.rows)
-        codes = self.graph.value(table.codes, np.uint8)[self.rows]
-        return table.decode(codes.take_along(columns.apply("Expand", self.levels.apply("Shape"))))
+            return [table.gather(self.rows) for table in tables]
+        cells = columns.apply("Expand", self.shape)
+        return [
+            table.decode(self.graph.value(table.codes, np.uint8)[self.rows].take_along(cells))
+            for table in tables
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +120,10 @@ def with_some_offline(scans: Sequence[Heard]) -> list[Heard]:
     ]
 
 
-def row_at(graph: ValueGraph, row: Floats, columns: Value | None) -> Value:
+def row_at(graph: ValueGraph, row: ArrayLike, columns: Value | None, dtype: DTypeLike = np.float32) -> Value:
     """A constant vector, or some of its numbers, as a table of one row."""
-    whole = graph.value(row[None])
-    return whole.apply("Gather", columns, axis=1) if columns else whole
+    whole = graph.value(np.reshape(row, (1, -1)), dtype)
+    return whole.take_along(columns) if columns else whole
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,15 @@
 """Arithmetic on a graph's values, so that a formula reads here as it does in numpy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper
 
-from edgeloc_converters.graph import GraphBuilder
+from edgeloc_converters.graph import GraphBuilder, value_info
 
 Operand: TypeAlias = "Value | ArrayLike"
 
@@ -19,6 +21,14 @@ class ValueGraph(GraphBuilder):
     def apply(self, operator: str, *operands: Operand, **attributes: Any) -> "Value":
         """A number or an array becomes a float32 constant."""
         return Value(self, self.node(operator, *(self.value(each).name for each in operands), **attributes))
+
+    def expose(self, name: str, value: "Value", dtype: DTypeLike, shape: Sequence[int | str]) -> None:
+        """Makes a value an output by renaming it, which spares the copy that ``output`` makes."""
+        for names in chain(*((node.input, node.output) for node in self._nodes)):
+            names[:] = [name if each == value.name else each for each in names]
+        for constant in self._constants:
+            constant.name = name if constant.name == value.name else constant.name
+        self._outputs.append(value_info(name, dtype, shape))
 
     def stack(self, *parts: Operand) -> "Value":
         """Vectors end to end, or tables one above the other."""
@@ -89,6 +99,10 @@ class Value:
         """For each column of these weights, the weighted sum of a table's rows."""
         return self.apply("Gemm", table, *plus, transA=1, **factors)
 
+    def linear(self, factors: Operand, *plus: Operand, **attributes: Any) -> "Value":
+        """A matrix product and a sum, in one node."""
+        return self.apply("Gemm", factors, *plus, **attributes)
+
     def unit(self) -> "Value":
         """Each column at unit length."""
         return self.apply("LpNormalization", axis=0)
@@ -96,12 +110,16 @@ class Value:
     def reshape(self, *shape: int) -> "Value":
         return self.apply("Reshape", self.graph.value(shape, np.int64))
 
+    def repeat(self, rows: int) -> "Value":
+        """A table of one row, as one of so many."""
+        return self.apply("Expand", self.graph.value([rows, 1], np.int64))
+
     def take_along(self, indices: Operand) -> "Value":
         """numpy's ``take_along_axis`` on the last axis. For single numbers it is much faster than Gather."""
         return self.apply("GatherElements", self.graph.value(indices, np.int64), axis=-1)
 
     def largest(self, count: int) -> "Value":
-        """The positions of a vector's largest numbers, in any order."""
+        """The positions of a row's largest numbers, in any order."""
         count_name = self.graph.constant([count], np.int64)
         return Value(self.graph, self.graph.nodes("TopK", 2, self.name, count_name, sorted=0)[1])
 

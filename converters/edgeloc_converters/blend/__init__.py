@@ -26,13 +26,14 @@ def export_region(experts: Experts, region: Region, fusion: dict[str, Any], scan
     graph = ValueGraph("blend")
     scores = experts.add_to(graph)
     pools, sums = add_fusion(scores, region, fusion)
-    places = scores.places or graph.value(np.arange(experts.scans_at.shape[1]), np.int64)
-    columns = scores.columns or graph.value(np.arange(experts.ends.shape[1]), np.int64)
-    graph.output("summary", graph.stack(sums.reshape(-1), scores.judgement).name, np.float32, ["numbers"])
-    graph.output("pools", pools.name, np.float32, [2, "listed columns"])
-    graph.output("columns", columns.name, np.int64, ["listed columns"])
-    graph.output("places", places.name, np.int64, ["listed places"])
-    graph.output("scores", scores.table.name, np.float32, [len(EXPERTS), "listed columns"])
+    places = scores.places or graph.value([range(experts.scans_at.shape[1])], np.int64)
+    columns = scores.columns or graph.value([range(experts.ends.shape[1])], np.int64)
+    summary = graph.stack(sums.reshape(-1), scores.judgement)
+    graph.expose("summary", summary, np.float32, ["numbers"])
+    graph.expose("pools", pools, np.float32, [2, "listed columns"])
+    graph.expose("columns", columns, np.int64, [1, "listed columns"])
+    graph.expose("places", places, np.int64, [1, "listed places"])
+    graph.expose("scores", scores.table, np.float32, [len(EXPERTS), "listed columns"])
     content = graph.serialise()
     _verify(
         Graph(content), experts, region, fusion, with_some_offline(scans) if experts.takes_offline else scans
@@ -47,7 +48,7 @@ def _verify(
     extent = float(np.abs(region.points - region.points.mean()).max()) or 1.0
     pairs: dict[str, list[tuple[Any, Any]]] = {"shortlist": [], "scores": [], "judgement": [], "fusion": []}
     for heard in scans:
-        numbers, _, columns, places, table = graph.run(graph_inputs(heard, experts.takes_offline))
+        numbers, _, (columns,), (places,), table = graph.run(graph_inputs(heard, experts.takes_offline))
         expected, judgement = experts.score(heard, places)
         likely = experts.logits(heard).sum(axis=0)
         for listed, values in ((places, likely), (columns, likely[experts.ends].mean(axis=0))):

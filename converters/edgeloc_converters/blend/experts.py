@@ -15,7 +15,7 @@ from edgeloc.model.estimate import Heard
 from edgeloc_converters.blend.networks import POWERS, Network
 from edgeloc_converters.blend.radio_map import PARTS, RadioMap
 from edgeloc_converters.neighbours import SurveyScans, add_gain, add_judgement, judge
-from edgeloc_converters.tables import ScanNodes, ScanRows, strength
+from edgeloc_converters.tables import ScanNodes, ScanRows, row_at, strength
 from edgeloc_converters.values import Value, ValueGraph
 
 EXPERTS = (*PARTS, "match", "overlap", "linear network", "steep network")
@@ -38,7 +38,7 @@ class ScoreValues:
     judgement: Value
     places: Value | None
     columns: Value | None
-    """The shortlists, in a region that has them."""
+    """The shortlists, each as one row, in a region that has them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,9 @@ class Experts:
         scan = ScanNodes.add_to(graph, self.row_of, self.is_beacon, self.takes_offline)
         logits = [network.add_to(scan, power) for network, power in zip(self.networks, POWERS, strict=False)]
         places, columns = self._add_shortlists(logits) if self.has_shortlist else (None, None)
-        chosen = places and graph.value(self.scans_at.T, np.int64)[places].reshape(-1)
+        chosen = places and graph.value(self.scans_at, np.int64).take_along(
+            places.repeat(len(self.scans_at))
+        ).reshape(1, -1)
         similarities = self.survey_scans.add_to(scan, chosen)
         if scan.offline:
             share = self.survey_scans.add_missing_share(scan.offline, similarities)
@@ -103,8 +105,8 @@ class Experts:
 
     def _add_shortlists(self, logits: list[Value]) -> tuple[Value, Value]:
         share = _PLACES_MARGIN * self.scans_at.shape[1] / self.ends.shape[1]
-        both = (logits[0] + logits[1]).reshape(-1)
-        at_columns = both.take_along(self.ends[0]) + both.take_along(self.ends[1])
+        both = logits[0] + logits[1]
+        at_columns = both.take_along(self.ends[:1]) + both.take_along(self.ends[1:])
         return both.largest(math.ceil(_LISTED_COLUMNS * min(share, 1))), at_columns.largest(_LISTED_COLUMNS)
 
     def _add_nearest(self, similarities: Value, places: Value | None) -> Value:
@@ -112,15 +114,17 @@ class Experts:
         graph, (most, count) = similarities.graph, self.scans_at.shape
         likelihoods = (graph.value(_POINTS) @ similarities).apply("Exp")
         if places is None:
-            likelihoods = likelihoods.take_along(np.tile(self.scans_at.T.ravel(), (len(_POINTS), 1)))
-        nearest = (likelihoods.reshape(len(_POINTS), -1, most) @ np.ones(most)).apply("Log")
+            likelihoods = likelihoods.take_along(np.tile(self.scans_at.ravel(), (len(_POINTS), 1)))
+        nearest = likelihoods.reshape(len(_POINTS), most, -1).reduce("Sum", 1).apply("Log")
         if places is None:
             return nearest
-        positions = places.apply("Expand", graph.value([len(_POINTS), 1], np.int64))
+        positions = places.repeat(len(_POINTS))
         return graph.apply("ScatterElements", np.zeros((len(_POINTS), count)), positions, nearest, axis=1)
 
     def _at_columns(self, at_places: Value, columns: Value | None) -> Value:
         """A midpoint scores as the mean of its two places."""
-        ends = at_places.graph.value(self.ends, np.int64)
-        at_ends = at_places.apply("Transpose")[ends.apply("Gather", columns, axis=1) if columns else ends]
-        return at_ends.reduce("Mean", 0).apply("Transpose")
+        listed = [
+            row_at(at_places.graph, end, columns, np.int64).repeat(len(EXPERTS) - len(PARTS))
+            for end in self.ends
+        ]
+        return (at_places.take_along(listed[0]) + at_places.take_along(listed[1])) * 0.5

@@ -18,10 +18,10 @@ def add_fusion(scores: ScoreValues, region: Region, fusion: dict[str, Any]) -> t
     gates, weights, sums = (
         Value(graph, graph.constant(values, name=name)) for name, values in _constants(region, fusion).items()
     )
-    pools = ((gates @ scores.judgement).apply("Exp") * weights) @ scores.table
+    pools = ((scores.judgement @ gates).apply("Exp") * weights) @ scores.table
     if region.prior is not None:
         prior = graph.value(np.log(region.prior) * [[1], [0]])
-        pools += prior.apply("Gather", scores.columns, axis=1) if scores.columns else prior
+        pools += prior.take_along(scores.columns.repeat(2)) if scores.columns else prior
     pools = pools.apply("Softmax")
     return pools, pools @ (sums[scores.columns] if scores.columns else sums)
 
@@ -33,7 +33,7 @@ def with_fusion(content: bytes, region: Region, fusion: dict[str, Any]) -> bytes
 
 def _constants(region: Region, fusion: dict[str, Any]) -> dict[str, Floats]:
     # A judgement begins with the familiarity, which is no cue.
-    gates = np.pad(fusion["gates"], [(0, 0), (0, 0), (1, 0)])
+    gates = np.pad(fusion["gates"], [(0, 0), (0, 0), (1, 0)]).transpose(0, 2, 1)
     return {
         "gates": gates,
         "weights": fusion["weights"],

@@ -63,8 +63,8 @@ class RadioMap:
     def add_to(self, scan: ScanNodes, columns: Value | None, gain: Value) -> list[Value]:
         """The rows of ``score``, in all columns or in some."""
         graph = scan.graph
-        gaps = scan.levels - scan.readings_of(self.level, columns)
-        chance = scan.readings_of(self.chance, columns)
+        level, chance = scan.readings_of(columns, self.level, self.chance)
+        gaps = scan.levels - level
         offset = scan.sums_by_kind(gaps * chance) / (scan.sums_by_kind(chance) + _OFFSET_DOUBT)
         cost = (gaps - scan.by_reading(offset)).apply("Abs").apply("Clip", _FORGIVEN_DB, _OUTLIER_DB)
         fixed = graph.value(np.column_stack([np.ones_like(self.distinctness), self.distinctness]))
@@ -72,9 +72,8 @@ class RadioMap:
         strong = scan.strengths.unit()
         count, log_count = self._add_expected_count(scan, columns)
         low, high = _OTHER_DEVICE_GAIN
-        offset_cost = ((gain - high) * (1 / (high - low) / _DB_PER_POINT)).apply(
-            "Clip", -1 / _DB_PER_POINT, 0
-        )
+        slope = 1 / (high - low) / _DB_PER_POINT
+        offset_cost = gain.linear([[slope]], [-high * slope]).apply("Clip", -1 / _DB_PER_POINT, 0)
         return [
             weights.weigh(cost, alpha=-1 / _DB_PER_POINT),
             scan.over_kinds(offset.apply("Abs")) * offset_cost,

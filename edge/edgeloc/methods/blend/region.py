@@ -35,9 +35,10 @@ class Region:
         shares: Any = np.bincount(self.zone_of, vote)  # numpy's stubs do not know that weights make it float
         return np.asarray(shares)
 
-    def belief(self, pools: Floats, columns: Ints | slice = slice(None)) -> Belief:
-        """The first pool, over those columns, as the chances of places. A midpoint's goes to its two ends."""
-        first, second = (np.bincount(end[columns], pools[0], len(self._members)) for end in self._ends)
+    def belief(self, pools: Floats, columns: Ints | None = None) -> Belief:
+        """The first pool, over a row of columns or over all, as places' chances. A midpoint's goes to its ends."""
+        ends = self._ends if columns is None else self._ends.take(columns[0], axis=1)
+        first, second = (np.bincount(end, pools[0], len(self._members)) for end in ends)
         return Belief(self._members, (first + second) / 2)
 
     def relevance(self, zone: int, other_floors: float) -> Floats:
