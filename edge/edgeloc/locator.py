@@ -74,9 +74,13 @@ class Locator:
     def check(self, scan: Scan | Mapping[str, Any]) -> Scan:
         """The scan with valid levels and normal ids."""
         if isinstance(scan, Scan):
+            if self._ids.are_plain(scan.readings):
+                return scan
             readings = clean_readings(scan.readings, self.manifest.signal)
             rest = (scan.time, scan.device, scan.beacons, scan.offline, scan.window, scan.spellings)
             return self._ids.match(Scan(readings, *rest))
+        if self._ids.are_plain(scan):
+            return Scan(dict(scan))
         return self._ids.match(Scan.from_json(scan, self.manifest.signal))
 
     def hear(self, scan: Scan) -> Heard:
@@ -148,8 +152,7 @@ class Locator:
             zone.room,
             x,
             y,
-            calibration.radius(estimate),
-            calibration.confidence(estimate),
+            *calibration.radius_and_confidence(estimate),
             total,
             known,
             scan.time,

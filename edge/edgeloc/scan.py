@@ -32,6 +32,7 @@ _FIELDS |= {*ROOM_KEYS, *chain(*AXES)}
 """The keys of a JSON object that are not the ids of access points."""
 
 _PLAIN_NUMBERS = frozenset({int, float})
+_REMEMBERED_IDS = 4096
 _SHORT = frozenset(range(ADDRESS_LENGTH + 1))
 _NO_IDS: frozenset[str] = frozenset()
 
@@ -123,10 +124,30 @@ class KnownIds:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = frozenset(names)
+        self._plain: set[object] = set()
+        """Some ids that scans have held, of the model or not, and that need no check."""
         self._longer: dict[str, list[str]] = {}
         for name in sorted(name for name in self._names if len(name) > ADDRESS_LENGTH):
             if address := address_in(name):
                 self._longer.setdefault(address, []).append(name)
+
+    def are_plain(self, readings: object) -> bool:
+        """Whether these are only levels in dBm under normal ids, which no check and no match would change."""
+        if type(readings) is not dict or self._longer or len(readings) > MAX_READINGS:
+            return False
+        for level in readings.values():
+            if type(level) not in _PLAIN_NUMBERS or not WEAKEST_DBM <= level <= 0:
+                return False
+        return self._plain.issuperset(readings) or self._learn_plain(readings)
+
+    def _learn_plain(self, names: Iterable[object]) -> bool:
+        new = set(names) - self._plain
+        if not all(map(_is_plain_id, new)):
+            return False
+        if len(self._plain) > len(self._names) + _REMEMBERED_IDS:
+            self._plain = set()
+        self._plain |= new
+        return True
 
     def match(self, scan: Scan) -> Scan:
         """A checked scan with its ids spelt as the model spells them."""
@@ -152,8 +173,13 @@ class KnownIds:
         return [known for known in same_radio or ids if known not in written] or [name]
 
 
+def _is_plain_id(name: object) -> bool:
+    if not isinstance(name, str) or _is_field(name) or name == NO_ADDRESS:
+        return False
+    return normalise_id(name) == name and (len(name) <= ADDRESS_LENGTH or not address_in(name))
+
+
 def _has_longer_ids(scan: Scan) -> bool:
-    """This runs in every ``locate``, so it has no loop in Python."""
     return not _SHORT.issuperset(map(len, scan.readings)) and any(map(address_in, scan.readings))
 
 
@@ -169,7 +195,6 @@ def split_fields(
     record: Mapping[Any, Any], signal: Signal = "rssi"
 ) -> tuple[dict[str, Any], Mapping[Any, Any]]:
     """Separate a JSON object's fields, such as its time, from the rest, which in a bare map are levels."""
-    # Most scans given to `locate` hold only levels, so that case is recognised without a loop in Python.
     if not any(map(_is_field, record)):
         return {}, record
     if "readings" in record and record.keys() <= _FIELDS:  # As edgeloc itself writes it.
@@ -225,7 +250,7 @@ def clean_readings(readings: Mapping[Any, Any], signal: Signal = "rssi") -> dict
         raise ScanError(f"the scan has {len(readings):,} readings; the limit is {MAX_READINGS:,}")
     clean: dict[str, float] = {}
     for name, level in readings.items():
-        # A plain number in the range of dBm needs no further check. This loop is part of every `locate`.
+        # A plain number in the range of dBm needs no further check.
         if type(level) not in _PLAIN_NUMBERS or not WEAKEST_DBM <= level <= 0:
             level = check_level(name, level, signal)
             if level is None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from edgeloc.locator import blind_guess
-from edgeloc.model.calibration import Calibration
+from edgeloc.model.calibration import CERTAINTY_MARGIN, LEAST_UNFAMILIARITY, MOST_LOG_FACTOR, Calibration
 from edgeloc.model.manifest import Manifest
 from edgeloc_converters.standalone.regions import EstimateValues
 from edgeloc_converters.standalone.scan import ScanValues
@@ -70,7 +70,7 @@ class _Calibrated:
             return math.nan
         at_no_spread, slope = self.calibration.radius_line
         growth = (1 - self._surveyed()) ** 2 * self.calibration.unsurveyed_growth + 1
-        cue_factor = self._weigh_cues(self.calibration.radius_cues).apply("Min", 50).apply("Exp")
+        cue_factor = self._weigh_cues(self.calibration.radius_cues).apply("Min", MOST_LOG_FACTOR).apply("Exp")
         return (self.estimate.spread * slope + at_no_spread) * growth * cue_factor
 
     def confidence(self) -> Operand:
@@ -78,7 +78,7 @@ class _Calibrated:
             return math.nan if self.calibration.surveyed_curve is None else self._surveyed()
         intercept, slope = self.calibration.confidence_curve
         certainty = self.estimate.certainty
-        log_odds = ((certainty + 0.002) / (1.002 - certainty)).apply("Log")
+        log_odds = ((certainty + CERTAINTY_MARGIN) / (1 + CERTAINTY_MARGIN - certainty)).apply("Log")
         right = (log_odds * slope + intercept + self._weigh_cues(self.calibration.confidence_cues)).apply(
             "Sigmoid"
         )
@@ -88,7 +88,7 @@ class _Calibrated:
         if self.calibration.surveyed_curve is None:
             return self.is_empty.graph.value(1)
         intercept, slope = self.calibration.surveyed_curve
-        unfamiliarity = (1 - self.estimate.familiarity).apply("Max", 0.001)
+        unfamiliarity = (1 - self.estimate.familiarity).apply("Max", LEAST_UNFAMILIARITY)
         return (unfamiliarity.apply("Log") * slope + intercept).apply("Sigmoid")
 
     def _weigh_cues(self, weights: Sequence[float]) -> Value:

@@ -1,7 +1,6 @@
 """Turns a method's raw scores into a radius, a confidence and the verdict "unknown"."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import mul
 
@@ -9,6 +8,8 @@ from edgeloc.model.estimate import Estimate, Heard
 
 COVERAGE = 0.9
 """The share of true points that lie within the radius."""
+# These keep the logs finite.
+CERTAINTY_MARGIN, LEAST_UNFAMILIARITY, MOST_LOG_FACTOR = 0.002, 0.001, 50
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,17 @@ class Calibration:
         New access points alone say little, as a site may replace half of its own and still be locatable.
         Nor does the faintness of a scan that is not whole, whose strongest receiver may be offline.
         """
+        factor = 1.0
+        if not heard.strangers and len(heard.levels) >= self.faint_count:
+            return factor
         levels: list[float] = heard.levels.tolist()
         faintness = self.faint_level - sum(levels) / len(levels)
-        is_far = faintness > 0 and len(levels) < self.faint_count and max(levels) < self.loud_level
-        factor = 1 - self.faint_cost * faintness if is_far and is_whole else 1.0
+        if faintness > 0 and is_whole and len(levels) < self.faint_count and max(levels) < self.loud_level:
+            factor = max(1 - self.faint_cost * faintness, 0.0)
         if heard.strangers:
             known, unknown = self._energy(levels), self._energy(heard.strangers)
             factor *= min(known / (known + unknown) / self.least_known_share, 1.0)
-        return min(max(factor, 0.0), 1.0)
+        return factor
 
     def cue_terms(self, estimate: Estimate) -> list[float]:
         """The cues, and then how far each is under its low value, so that a poor scan can cost much more."""
@@ -75,35 +79,26 @@ class Calibration:
         intercept, slope = self.surveyed_curve
         return _chance(intercept + slope * log_unfamiliarity(estimate.familiarity))
 
-    def labels_right(self, estimate: Estimate) -> float | None:
-        """The chance that building, floor and room are all right, if the scan is from a surveyed place."""
+    def radius_and_confidence(self, estimate: Estimate) -> tuple[float | None, float | None]:
+        """The confidence is the chance that the place was surveyed, and that all its labels are right."""
+        surveyed, terms = self.surveyed(estimate), self.cue_terms(estimate)
+        radius = None
+        if self.radius_line and estimate.position:
+            radius = (self.radius_line[0] + self.radius_line[1] * estimate.spread) * self.growth(surveyed)
+            radius *= math.exp(min(sum(map(mul, self.radius_cues, terms)), MOST_LOG_FACTOR))
         if self.confidence_curve is None:
-            # A site of one zone leaves nothing to get wrong.
-            return None if self.surveyed_curve is None else 1.0
+            # A site of one zone leaves no label to get wrong.
+            return radius, surveyed if self.surveyed_curve else None
         intercept, slope = self.confidence_curve
-        return _chance(
-            intercept
-            + slope * log_odds(estimate.certainty)
-            + _dot(self.confidence_cues, self.cue_terms(estimate))
-        )
+        odds = intercept + slope * log_odds(estimate.certainty) + sum(map(mul, self.confidence_cues, terms))
+        return radius, _chance(odds) * surveyed
 
     def confidence(self, estimate: Estimate) -> float | None:
-        labels_right = self.labels_right(estimate)
-        return None if labels_right is None else labels_right * self.surveyed(estimate)
+        return self.radius_and_confidence(estimate)[1]
 
-    def radius(self, estimate: Estimate) -> float | None:
-        if self.radius_line is None or estimate.position is None:
-            return None
-        radius = self.radius_line[0] + self.radius_line[1] * estimate.spread
-        return (
-            radius
-            * self.growth(estimate)
-            * math.exp(min(_dot(self.radius_cues, self.cue_terms(estimate)), 50))
-        )
-
-    def growth(self, estimate: Estimate) -> float:
+    def growth(self, surveyed: float) -> float:
         """The factor by which the radius allows for an unsurveyed place. A slight doubt adds little."""
-        return 1 + self.unsurveyed_growth * (1 - self.surveyed(estimate)) ** 2
+        return 1 + self.unsurveyed_growth * (1 - surveyed) ** 2
 
     def _energy(self, levels: list[float]) -> float:
         silence = self.silence
@@ -111,17 +106,12 @@ class Calibration:
 
 
 def log_odds(certainty: float) -> float:
-    return math.log((certainty + 0.002) / (1.002 - certainty))
+    return math.log((certainty + CERTAINTY_MARGIN) / (1 + CERTAINTY_MARGIN - certainty))
 
 
 def log_unfamiliarity(familiarity: float) -> float:
-    return math.log(max(1 - familiarity, 0.001))
+    return math.log(max(1 - familiarity, LEAST_UNFAMILIARITY))
 
 
 def _chance(odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(odds / 2)
-
-
-def _dot(weights: Sequence[float], cues: Sequence[float]) -> float:
-    total: float = sum(map(mul, weights, cues))
-    return total

@@ -35,9 +35,9 @@ def calibration():
 def test_the_radius_covers_nine_in_ten_at_either_end_of_what_it_depends_on(calibration, measure):
     fresh = sorted(answers(4000, 1) + answers(3000, 3, Stress.AUGMENTED), key=lambda a: measure(a.estimate))
     for half in (fresh[:3500], fresh[3500:]):
-        assert np.mean([a.error <= calibration.radius(a.estimate) for a in half]) == pytest.approx(
-            0.9, abs=0.035
-        )
+        assert np.mean(
+            [a.error <= calibration.radius_and_confidence(a.estimate)[0] for a in half]
+        ) == pytest.approx(0.9, abs=0.035)
 
 
 def test_confidence_is_the_hit_rate(calibration):
@@ -51,7 +51,7 @@ def test_an_unfamiliar_scan_gets_less_confidence_and_a_wider_radius(calibration)
     usual = Estimate(HERE, (0, 0), 3, 1.0, 0.87, [0, 0, 0, 0, 0])
     odd = replace(usual, familiarity=0.7)
     assert calibration.confidence(odd) < 0.5 < 0.9 < calibration.confidence(usual)
-    assert calibration.radius(odd) > 1.5 * calibration.radius(usual)
+    assert calibration.radius_and_confidence(odd)[0] > 1.5 * calibration.radius_and_confidence(usual)[0]
 
 
 def test_no_mistake_in_a_few_scans_is_not_certainty():
@@ -64,7 +64,7 @@ def test_too_little_data_is_not_calibrated_however_often_it_is_augmented():
         [replace(a, stress=s) for a in answers(10, 0) for s in [*Stress, *[Stress.AUGMENTED] * 9]], PLACES
     )
     estimate = answers(1, 1)[0].estimate
-    assert (calibration.radius(estimate), calibration.confidence(estimate)) == (None, None)
+    assert calibration.radius_and_confidence(estimate) == (None, None)
 
 
 @pytest.mark.parametrize("familiarity", [0, 0.001, 0.1])

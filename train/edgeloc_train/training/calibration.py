@@ -139,7 +139,7 @@ def _with_radius(
 ) -> Calibration:
     """Quantile regression of the error's log on the spread and the cues."""
     errors, spreads = np.array([(a.error, a.estimate.spread) for a in answers], float).T
-    errors *= discounts / np.array([calibration.growth(a.estimate) for a in answers])
+    errors *= discounts / np.array([calibration.growth(calibration.surveyed(a.estimate)) for a in answers])
     errors[[a.stress == Stress.CUT_SHORT for a in answers]] *= _CUT_SHORT_MARGIN
     terms, weights = _terms(calibration, answers), _weights(answers)
     weights /= weights.sum()
