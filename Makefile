@@ -11,7 +11,7 @@ demo: $(VENV)/.train
 	cd demo && PATH="$(abspath $(VENV))/bin:$$PATH" edgeloc predict scan.json
 
 test: $(VENV)/.dev
-	"$(PYTHON)" -m pytest
+	"$(PYTHON)" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev
 	"$(PYTHON)" -m ruff check .

@@ -8,6 +8,8 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import compose, helper, numpy_helper
 
+from edgeloc.arrays import Floats
+
 # These versions are low enough for the oldest onnxruntime that edgeloc accepts.
 OPSETS = {"": 18, "ai.onnx.ml": 3}
 IR_VERSION = 9
@@ -76,12 +78,12 @@ class GraphBuilder:
         return content
 
 
-def with_constants(content: bytes, values: Mapping[str, ArrayLike]) -> bytes:
-    """A serialised graph with other values in its named float32 constants."""
+def with_constants(content: bytes, values: Mapping[str, Floats]) -> bytes:
+    """A serialised graph with other values in its named constants."""
     model = onnx.load_model_from_string(content)
     constants = {constant.name: constant for constant in model.graph.initializer}
     for name, value in values.items():
-        constants[name].CopyFrom(numpy_helper.from_array(np.asarray(value, np.float32), name))
+        constants[name].CopyFrom(numpy_helper.from_array(value, name))
     changed: bytes = model.SerializeToString()
     return changed
 

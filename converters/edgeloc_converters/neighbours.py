@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
 from edgeloc.arrays import Floats, Mask
 from edgeloc.model.estimate import CUES, Heard
@@ -64,7 +64,7 @@ class SurveyScans:
         heard, total = scan.kinds.T @ theirs, scan.kinds.T @ own
         gain = np.clip(heard / np.maximum(total, _TINY), 1 / _MOST_GAIN, _MOST_GAIN)
         shared = np.minimum(theirs, own * (scan.kinds @ gain)).sum(axis=0)
-        totals = self._totals() - self.table[scan.offline].sum(axis=0)
+        totals = self._totals - self.table[scan.offline].sum(axis=0)
         sizes = np.stack([heard.sum(axis=0), totals]) + (gain * total).sum(axis=0)
         return np.vstack([2 * shared / sizes, (total / total.sum()).T @ np.abs(np.log(gain))])
 
@@ -75,7 +75,7 @@ class SurveyScans:
         divisor = total.apply("Max", _TINY) if scan.kinds else total
         gain = (heard / divisor).apply("Clip", 1 / _MOST_GAIN, _MOST_GAIN)
         shared = theirs.apply("Min", own * scan.by_reading(gain)).column_sums()
-        totals = row_at(scan.graph, self._totals(), chosen)
+        totals = row_at(scan.graph, self._totals, chosen)
         if scan.offline:
             totals = (totals - self.table.gather(scan.offline).column_sums()).apply("Relu")
         sizes = scan.graph.stack(scan.over_kinds(heard), totals, scan.over_kinds(gain * total))
@@ -87,25 +87,27 @@ class SurveyScans:
 
     def missing_share(self, scan: ScanRows, similarities: Floats) -> float:
         """How much of the most similar survey scans lies in readings that this scan could not have."""
-        shares = self.table[scan.offline].sum(axis=0) / (self._totals() + _TINY)
-        return float(shares @ _likeness(similarities))
+        shares = self.table[scan.offline].sum(axis=0) / (self._totals + _TINY)
+        return float(shares @ _focus(similarities, _MISSING_FOCUS))
 
     def add_missing_share(self, offline: Value, similarities: Value) -> Value:
-        shares = self.table.gather(offline).column_sums() / (self._totals() + _TINY)
+        shares = self.table.gather(offline).column_sums() / (self._totals + _TINY)
         return shares.linear(_add_focus(similarities, _MISSING_FOCUS), transB=1)
 
+    @cached_property
     def _totals(self) -> Floats:
         totals: Floats = self.table.codes.sum(axis=0) * self.table.step
         return totals
 
 
-def _likeness(similarities: Floats) -> Floats:
-    weights: Floats = softmax(_MISSING_FOCUS * similarities[1])
+def _focus(similarities: Floats, sharpness: float) -> Floats:
+    """Weights for the survey scans, which favour those that overlap most."""
+    weights: Floats = np.exp(sharpness * similarities[1])
+    weights /= weights.sum()
     return weights
 
 
 def _add_focus(similarities: Value, sharpness: float) -> Value:
-    """A row of weights for the survey scans, which favours those that overlap most."""
     return (similarities.graph.value([[0, sharpness, 0]]) @ similarities).apply("Softmax")
 
 
@@ -119,7 +121,7 @@ def judge(similarities: Floats, levels: Floats) -> list[float]:
         math.log(max(1 - match + _LUCK / count, _LEAST_MISMATCH) / _USUAL_MISMATCH),
         math.log(max(overlap / match, _LEAST_COMPLETENESS)),
         math.log(max(strength(levels).max(), _LEAST_STRENGTH) / _USUAL_STRENGTH),
-        float(np.average(similarities[2], weights=np.exp(_FOCUS * similarities[1]))),
+        float(similarities[2] @ _focus(similarities, _FOCUS)),
     ]
 
 
@@ -179,8 +181,9 @@ def export_filling(survey_scans: SurveyScans, scans: Sequence[Heard], is_beacon:
         if heard.offline is not None:
             rows = ScanRows.of(heard, is_beacon=is_beacon)
             alike, curves = survey_scans.similarities(rows), survey_scans.table[rows.offline]
-            chance = np.sign(curves) @ _likeness(alike)
-            mean = curves ** (1 / _POWER) @ _likeness(alike) / (chance + _TINY)
+            weights = _focus(alike, _MISSING_FOCUS)
+            chance = np.sign(curves) @ weights
+            mean = curves ** (1 / _POWER) @ weights / (chance + _TINY)
             judged, *filled = exported.run(graph_inputs(heard, takes_offline=True))
             expected = np.r_[judge(alike, heard.levels), chance, mean]
             require_agreement(

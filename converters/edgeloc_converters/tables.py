@@ -5,7 +5,7 @@ They read only the rows of the access points that a scan heard, so its cost does
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -130,12 +130,14 @@ def row_at(graph: ValueGraph, row: ArrayLike, columns: Value | None, dtype: DTyp
 class ByteTable:
     """A row for each access point, rounded to one byte a cell."""
 
+    MOST_STEPS: ClassVar[int] = 254
+
     codes: Ints
     zero: int
     step: float
 
     @classmethod
-    def of(cls, values: Floats, steps: int = 254) -> "ByteTable":
+    def of(cls, values: Floats, steps: int = MOST_STEPS) -> "ByteTable":
         """Fewer steps make the file smaller."""
         low, high = min(float(values.min()), 0.0), max(float(values.max()), 0.0)
         step = (high - low) / steps or 1.0
@@ -146,10 +148,13 @@ class ByteTable:
         return (self.codes[rows].astype(np.float64) - self.zero) * self.step
 
     def gather(self, rows: Value) -> Value:
-        codes = rows.graph.value(self.codes, np.uint8)
         if self.codes.size > _EXPANDED_CELLS:
-            return self.decode(codes[rows])
-        return ((codes.cast() - self.zero) * self.step)[rows]
+            return self.decode(rows.graph.value(self.codes, np.uint8)[rows])
+        return self.expanded(rows.graph)[rows]
+
+    def expanded(self, graph: ValueGraph) -> Value:
+        """The whole table in float32, which onnxruntime works out once, when it loads."""
+        return (graph.value(self.codes, np.uint8).cast() - self.zero) * self.step
 
     def decode(self, codes: Value) -> Value:
         return codes.apply("DequantizeLinear", self.step, codes.graph.value(self.zero, np.uint8))

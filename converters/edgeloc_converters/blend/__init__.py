@@ -17,7 +17,8 @@ from edgeloc_converters.blend.fusion import add_fusion
 from edgeloc_converters.tables import with_some_offline
 from edgeloc_converters.values import ValueGraph
 
-_AGREEING = 0.97
+_TOLERANCES = {"shortlist": 0.01, "scores": 0.02, "judgement": 2e-3, "fusion": 5e-3}
+_AGREEING = 0.95
 """Rounding may tip a scan that lies exactly between two zones."""
 
 
@@ -25,11 +26,10 @@ def export_region(experts: Experts, region: Region, fusion: dict[str, Any], scan
     """The graph, once it has agreed with the experts and with ``Fusion`` on ``scans``."""
     graph = ValueGraph("blend")
     scores = experts.add_to(graph)
-    pools, sums = add_fusion(scores, region, fusion)
+    pools, summary = add_fusion(scores, region, fusion)
     places = scores.places or graph.value([range(experts.scans_at.shape[1])], np.int64)
     columns = scores.columns or graph.value([range(experts.ends.shape[1])], np.int64)
-    summary = graph.stack(sums.reshape(-1), scores.judgement)
-    graph.expose("summary", summary, np.float32, ["numbers"])
+    graph.expose("summary", summary, np.float64, ["numbers"])
     graph.expose("pools", pools, np.float32, [2, "listed columns"])
     graph.expose("columns", columns, np.int64, [1, "listed columns"])
     graph.expose("places", places, np.int64, [1, "listed places"])
@@ -46,7 +46,7 @@ def _verify(
 ) -> None:
     original, summary = Fusion.from_json(fusion, CUES), Summary(region)
     extent = float(np.abs(region.points - region.points.mean()).max()) or 1.0
-    pairs: dict[str, list[tuple[Any, Any]]] = {"shortlist": [], "scores": [], "judgement": [], "fusion": []}
+    pairs: dict[str, list[tuple[Any, Any]]] = {name: [] for name in _TOLERANCES}
     for heard in scans:
         numbers, _, (columns,), (places,), table = graph.run(graph_inputs(heard, experts.takes_offline))
         expected, judgement = experts.score(heard, places)
@@ -60,9 +60,9 @@ def _verify(
         expected[:, columns] = table
         fused = original.fuse(region, expected, estimate.cues)
         pairs["fusion"].append((_numbers(fused, region, extent), _numbers(estimate, region, extent)))
-    for name, tolerance in (("shortlist", 0.01), ("scores", 0.02), ("judgement", 2e-3)):
-        require_agreement(f"the {name}", *zip(*pairs[name], strict=True), tolerance)
-    require_agreement("the fusion", *zip(*pairs["fusion"], strict=True), 0.01, _AGREEING)
+    for name, tolerance in _TOLERANCES.items():
+        wanted, got = zip(*pairs[name], strict=True)
+        require_agreement(f"the {name}", wanted, got, tolerance, _AGREEING if name == "fusion" else 1)
 
 
 def _numbers(estimate: Estimate, region: Region, extent: float) -> list[float]:

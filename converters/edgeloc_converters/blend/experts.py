@@ -6,9 +6,9 @@ In a large region the networks draw up a shortlist, and the other experts score 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.model.estimate import Heard
@@ -62,10 +62,14 @@ class Experts:
         """The networks cannot be trusted with it where readings may be missing."""
         return self.ends.shape[1] > _MOST_UNLISTED and not self.takes_offline
 
+    @cached_property
+    def _rounded_networks(self) -> list[Network]:
+        return [network.rounded() for network in self.networks]
+
     def logits(self, heard: Heard) -> Floats:
         """Networks by places."""
         logits = np.zeros((len(POWERS), self.scans_at.shape[1]))
-        for index, network in enumerate(self.networks):
+        for index, network in enumerate(self._rounded_networks):
             curve = strength(heard.levels) ** POWERS[index]
             inputs = np.bincount(
                 self.row_of[heard.indices], curve / np.linalg.norm(curve), len(network.first)
@@ -78,7 +82,7 @@ class Experts:
         scan = ScanRows.of(heard, self.row_of, self.is_beacon)
         similarities, scans_at = self.survey_scans.similarities(scan), self.scans_at[:, places]
         nearest = np.zeros((len(_POINTS), self.scans_at.shape[1]))
-        nearest[:, places] = logsumexp((_POINTS @ similarities)[:, scans_at], axis=1)
+        nearest[:, places] = np.log(np.exp(_POINTS @ similarities)[:, scans_at].sum(axis=1))
         say = max(1 - _FADE * self.survey_scans.missing_share(scan, similarities), 0)
         at_columns = np.vstack([nearest, say * self.logits(heard)])[:, self.ends].mean(axis=1)
         judgement = judge(
@@ -89,16 +93,14 @@ class Experts:
     def add_to(self, graph: ValueGraph) -> ScoreValues:
         scan = ScanNodes.add_to(graph, self.row_of, self.is_beacon, self.takes_offline)
         logits = [network.add_to(scan, power) for network, power in zip(self.networks, POWERS, strict=False)]
+        logits = logits or [graph.value([[0]]) for _ in POWERS]
         places, columns = self._add_shortlists(logits) if self.has_shortlist else (None, None)
-        chosen = places and graph.value(self.scans_at, np.int64).take_along(
-            places.repeat(len(self.scans_at))
-        ).reshape(1, -1)
-        similarities = self.survey_scans.add_to(scan, chosen)
+        similarities = self.survey_scans.add_to(scan, places and self._add_scans_at(places))
         if scan.offline:
             share = self.survey_scans.add_missing_share(scan.offline, similarities)
             say = (1 - share * _FADE).apply("Relu")
             logits = [each * say for each in logits]
-        at_places = graph.stack(self._add_nearest(similarities, places), *logits or [[[0]]] * len(POWERS))
+        at_places = graph.stack(self._add_nearest(similarities, places), *logits)
         gain = add_gain(similarities)
         table = graph.stack(*self.radio_map.add_to(scan, columns, gain), self._at_columns(at_places, columns))
         return ScoreValues(table, add_judgement(scan, similarities, gain), places, columns)
@@ -109,8 +111,12 @@ class Experts:
         at_columns = both.take_along(self.ends[:1]) + both.take_along(self.ends[1:])
         return both.largest(math.ceil(_LISTED_COLUMNS * min(share, 1))), at_columns.largest(_LISTED_COLUMNS)
 
+    def _add_scans_at(self, places: Value) -> Value:
+        scans_at = places.graph.value(self.scans_at, np.int64)
+        return scans_at.take_along(places.repeat(len(self.scans_at))).reshape(1, -1)
+
     def _add_nearest(self, similarities: Value, places: Value | None) -> Value:
-        """A place scores by its most similar scans. One that is not listed scores as if they shared nothing."""
+        """A place scores by its most similar scans. An unlisted one scores as if they shared nothing."""
         graph, (most, count) = similarities.graph, self.scans_at.shape
         likelihoods = (graph.value(_POINTS) @ similarities).apply("Exp")
         if places is None:

@@ -13,17 +13,20 @@ from edgeloc_converters.values import Value
 
 
 def add_fusion(scores: ScoreValues, region: Region, fusion: dict[str, Any]) -> tuple[Value, Value]:
-    """The two pools, and what each makes of the columns of ``Summary.table``."""
+    """The two pools, and the numbers of the region's ``Summary``."""
     graph = scores.table.graph
     gates, weights, sums = (
-        Value(graph, graph.constant(values, name=name)) for name, values in _constants(region, fusion).items()
+        Value(graph, graph.constant(values, values.dtype, name))
+        for name, values in _constants(region, fusion).items()
     )
     pools = ((scores.judgement @ gates).apply("Exp") * weights) @ scores.table
     if region.prior is not None:
         prior = graph.value(np.log(region.prior) * [[1], [0]])
         pools += prior.take_along(scores.columns.repeat(2)) if scores.columns else prior
     pools = pools.apply("Softmax")
-    return pools, pools @ (sums[scores.columns] if scores.columns else sums)
+    # In float32, a small spread far from the origin would be lost between the moments.
+    totals = pools.cast(np.float64) @ (sums[scores.columns] if scores.columns else sums)
+    return pools, graph.stack(totals.reshape(-1), scores.judgement.cast(np.float64))
 
 
 def with_fusion(content: bytes, region: Region, fusion: dict[str, Any]) -> bytes:
@@ -35,7 +38,7 @@ def _constants(region: Region, fusion: dict[str, Any]) -> dict[str, Floats]:
     # A judgement begins with the familiarity, which is no cue.
     gates = np.pad(fusion["gates"], [(0, 0), (0, 0), (1, 0)]).transpose(0, 2, 1)
     return {
-        "gates": gates,
-        "weights": fusion["weights"],
+        "gates": gates.astype(np.float32),
+        "weights": np.array(fusion["weights"], np.float32),
         "sums": Summary(region).table(fusion["other_floors"]),
     }

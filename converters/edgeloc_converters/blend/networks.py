@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from edgeloc.arrays import Floats
-from edgeloc_converters.tables import ScanNodes
-from edgeloc_converters.values import Value, ValueGraph
+from edgeloc_converters.tables import ByteTable, ScanNodes
+from edgeloc_converters.values import Value
 
 POWERS = (1.0, 2.6)
 """Each network's curve of the strength. Some sites differ in what is heard, others in what is strongest."""
+_MOST_FINE_WEIGHTS, _STEPS_A_DEVIATION = 50_000, 3
+"""A larger layer is rounded to so few steps, which halves its size. Over so many, the errors cancel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,25 +36,19 @@ class Network:
         return logits
 
     def rounded(self) -> "Network":
-        """With the weights that the graph will hold, so that it can be checked exactly."""
-        return replace(
-            self, first=np.multiply(*_as_bytes(self.first)), last=np.multiply(*_as_bytes(self.last))
-        )
+        """With the weights that its graph holds."""
+        return replace(self, first=_as_bytes(self.first)[:], last=_as_bytes(self.last)[:])
 
     def add_to(self, scan: ScanNodes, power: float) -> Value:
         """The logits of the places, as one row."""
         curve = (scan.strengths if power == 1 else scan.strengths**power).unit()
-        hidden = curve.weigh(_add_weights(scan.graph, self.first)[scan.rows], self.first_bias).apply("Relu")
-        return hidden.apply("Gemm", _add_weights(scan.graph, self.last), self.last_bias)
+        hidden = curve.weigh(_as_bytes(self.first).gather(scan.rows), self.first_bias).apply("Relu")
+        return hidden.linear(_as_bytes(self.last).expanded(scan.graph), self.last_bias)
 
 
-def _add_weights(graph: ValueGraph, weights: Floats) -> Value:
-    """onnxruntime expands them to float32 once, when it loads."""
-    codes, scale = _as_bytes(weights)
-    return graph.value(codes, np.int8).cast() * scale
-
-
-def _as_bytes(weights: Floats) -> tuple[Floats, Floats]:
-    """Whole numbers from -127 to 127, and a scale for each row."""
-    scale = np.maximum(np.abs(weights).max(axis=-1, keepdims=True), 1e-9) / 127
-    return np.rint(weights / scale), scale
+def _as_bytes(weights: Floats) -> ByteTable:
+    if weights.size <= _MOST_FINE_WEIGHTS:
+        return ByteTable.of(weights)
+    return ByteTable.of(
+        weights, min(int(_STEPS_A_DEVIATION * np.ptp(weights) / weights.std()), ByteTable.MOST_STEPS)
+    )

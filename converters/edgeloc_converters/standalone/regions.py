@@ -75,24 +75,22 @@ def _add_region(graph: ValueGraph, model: Model, index: int, inputs: dict[str, s
     region = Region(places, np.array(settings["regions"][index]), settings["midpoints"][index])
     name, summary = graph_name(index), Summary(region)
     numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)[0])
-    zones = range(len(region.zones))
-    zone = numbers[zones].argmax()
-    votes, products, middles = map(np.array, zip(*map(summary.moments_at, zones), strict=True))
-
-    vote, product = (
-        numbers[graph.value(starts[:, None] + np.arange(MOMENTS), np.int64)[zone]]
-        for starts in (votes, products)
-    )
-    has_position = graph.value(region.has_position, bool)[zone] & (vote[0] > TINY)
-    product = (product[0] > TINY).choose(product, vote)
-    vote, product = (each / each[0].apply("Max", TINY) for each in (vote, product))
+    zone = numbers[range(len(region.zones))].cast().argmax()
+    moments = np.add.outer(summary.starts, range(MOMENTS))
+    vote, product = (numbers[graph.value(moments + shift, np.int64)[zone]] for shift in (0, summary.width))
+    has_position = graph.value(region.has_position, bool)[zone] & (vote[0].cast() > TINY)
+    product = (product[0].cast() > TINY).choose(product, vote)
+    vote, product = vote / vote[0], product / product[0]
     centre = product[[1, 2]]
-    scatters = (product[3] - centre @ centre) * (vote[3] - (vote[[1, 2]] * 2 - centre) @ centre)
+    scatter, vote_scatter = (
+        each[3] + (centre * (centre - each[[1, 2]] - each[[1, 2]])).sum() for each in (product, vote)
+    )
+    numbers = numbers.cast()
     return [
         graph.value([places.zones.index(each) for each in region.zones], np.int64)[zone],
         has_position,
-        centre + graph.value(np.column_stack([middles.real, middles.imag]))[zone],
-        scatters.apply("Abs") ** 0.25,
+        centre.cast(),
+        (scatter * vote_scatter).cast().apply("Abs") ** 0.25,
         numbers[zone].apply("Min", 1),
         numbers[-1 - CUES],
         numbers[range(-CUES, 0)],

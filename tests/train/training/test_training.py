@@ -7,16 +7,19 @@ from scipy.special import softmax
 
 from edgeloc import Locator, Scan
 from edgeloc.errors import SurveyError
+from edgeloc.methods.blend.region import Region
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.file import pack_model
 from edgeloc.model.runtime import Graph
 from edgeloc.site import Zone
-from edgeloc_converters.blend import POWERS, export_experts
+from edgeloc_converters.blend import export_region
+from edgeloc_converters.blend.networks import POWERS
 from edgeloc_train.evaluation import evaluate
 from edgeloc_train.methods.blend import gather_experts
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.methods.blend.layout import lay_out
 from edgeloc_train.methods.blend.network import fit_network
+from edgeloc_train.methods.blend.weighing import DEFAULTS
 from edgeloc_train.methods.options import Options
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.survey import Survey
@@ -226,12 +229,14 @@ def test_the_edge_encodes_a_scan_as_training_did(site):
     )
     networks = [fit_network(examples, power, 0) for power in POWERS]
     experts = gather_experts(examples, np.zeros((0, 2), int), networks, 0)
-    graph = Graph(export_experts(experts, survey.heard()[:1]))
-    logits = np.array([graph.run(graph_inputs(heard))[0][-len(POWERS) :] for heard in survey.heard()])
+    region = Region(grouping.places, np.arange(len(grouping.places)))
+    graph = Graph(export_region(experts, region, DEFAULTS, survey.heard()[:1]))
+    logits = np.array(
+        [graph.run(graph_inputs(heard), ["scores"])[0][-len(POWERS) :] for heard in survey.heard()]
+    )
     for index, power in enumerate(POWERS):
-        expected = softmax(
-            networks[index].logits(networks[index].hidden(directions(examples.readings, power))), axis=1
-        )
+        network = networks[index].rounded()
+        expected = softmax(network.logits(network.hidden(directions(examples.readings, power))), axis=1)
         assert softmax(logits[:, index], axis=1) == pytest.approx(expected, abs=1e-3)
 
 

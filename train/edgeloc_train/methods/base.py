@@ -83,7 +83,7 @@ class Trainer(ABC):
         """Fit, export and verify. The edge half gets indices into this survey's access points."""
 
     def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
-        """Their fits, in order. A method may work ahead of what has been asked for."""
+        """The fits of the trials' surveys, and last of the whole. A method may work ahead of its caller."""
         return map(self.fit, surveys)
 
     def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:

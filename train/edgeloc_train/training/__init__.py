@@ -34,7 +34,6 @@ from edgeloc_train.updating import Update, plan_update
 
 _DEFAULTS = Options()
 _FEW_IDS = 32
-"""A survey of scans with so few ids may be of receivers, whose packets another program has joined."""
 
 
 def train(
@@ -66,7 +65,7 @@ def train_prepared(
     del trials
     stage.begin(f"Fit {len(plans) + 1} of {len(plans) + 1}, on the whole survey")
     model = _amend(
-        tuned(next(models)),
+        _for_receivers(tuned(next(models)), whole, options.seed),
         calibration=with_faint_level(calibration, whole),
         baseline=build_baseline(whole),
         survey_sketch=sketch_survey(survey, whole.access_points),
@@ -82,7 +81,8 @@ def fit_uncalibrated(
     prepared = prepare(survey)
     update = plan_update(prepared.survey, recent, options.seed)
     whole = _learned(update, np.ones(len(prepared.survey), bool))
-    return next(_fit_each(_trainer(whole, options, progress), [whole], prepared.frame))
+    (model,) = _fit_each(_trainer(whole, options, progress), [whole], prepared.frame)
+    return _for_receivers(model, whole, options.seed)
 
 
 def _learned(update: Update, kept: Mask) -> Survey:
@@ -109,15 +109,16 @@ def _model(trainer: Trainer, fitted: Fitted, survey: Survey, frame: Frame) -> Mo
     graphs = dict(fitted.graphs)
     if not trainer.judges_familiarity:
         graphs[GRAPH] = familiarity_graph(survey, trainer.options.seed)
-    if _needs_filling(trainer, survey):
+    if may_miss_readings(survey) and not trainer.leaves_out_missing:
         graphs[missing.GRAPH] = filling_graph(survey, trainer.options.seed)
     return Model(replace(manifest, beacons=survey.beacons.intersection(survey.access_points)), graphs)
 
 
-def _needs_filling(trainer: Trainer, survey: Survey) -> bool:
-    if may_miss_readings(survey):
-        return not trainer.leaves_out_missing
-    return survey.signal == "rssi" and len(survey.access_points) <= _FEW_IDS
+def _for_receivers(model: Model, survey: Survey, seed: int) -> Model:
+    """A survey of scans with few ids may be of receivers, whose packets another program has joined."""
+    if may_miss_readings(survey) or survey.signal != "rssi" or len(survey.access_points) > _FEW_IDS:
+        return model
+    return Model(model.manifest, {**model.graphs, missing.GRAPH: filling_graph(survey, seed)})
 
 
 def _amend(model: Model, **fields: Any) -> Model:

@@ -36,7 +36,7 @@ class Region:
         return np.asarray(shares)
 
     def belief(self, pools: Floats, columns: Ints | None = None) -> Belief:
-        """The first pool, over a row of columns or over all, as places' chances. A midpoint's goes to its ends."""
+        """The first pool as the chances of places. A midpoint's goes to the places at its two ends."""
         ends = self._ends if columns is None else self._ends.take(columns[0], axis=1)
         first, second = (np.bincount(end, pools[0], len(self._members)) for end in ends)
         return Belief(self._members, (first + second) / 2)

@@ -86,7 +86,7 @@ class Cascade:
     def _on_floor(self, floor: Floor, row: Floats) -> Estimate:
         if floor.fused:
             estimate = fuse(classify(self._graphs[floor.fused], row), places_in(self._places, floor.zones))
-            estimate.belief = None  # it covers only the floor that was chosen, not the site
+            estimate.find_belief = None  # it covers only the floor that was chosen, not the site
             return estimate
         room, certainty = self._decide(floor.room, row) if floor.room else (0, 1.0)
         zone = floor.zones[room]

@@ -1,6 +1,7 @@
 """DynaFIPS: four classifiers of the reference point, fused by their confidence."""
 
 import math
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -44,13 +45,13 @@ def fuse(probabilities: Floats, places: Places) -> Estimate:
     zone = int(zones[winner])
     pooled = probabilities.sum(axis=0) / len(probabilities)
     certainty = min(float(pooled[places.zone == zone].sum()), 1.0)
-    belief = Belief(np.arange(len(places)), pooled)
+    belief = partial(Belief, np.arange(len(places)), pooled)
 
     points = places.position[chosen]
     if math.isnan(points[winner, 0]):
-        return Estimate(places.zones[zone], None, 0.0, certainty, belief=belief)
+        return Estimate(places.zones[zone], None, 0.0, certainty, find_belief=belief)
     located = ~np.isnan(points[:, 0])
     x, y = (weights[located] @ points[located] / weights[located].sum()).tolist()
     distances = np.hypot(places.position[:, 0] - x, places.position[:, 1] - y)
     spread = float(pooled @ np.fmax(distances, 0))  # fmax drops the NaN of a place without coordinates
-    return Estimate(places.zones[zone], (x, y), spread, certainty, belief=belief)
+    return Estimate(places.zones[zone], (x, y), spread, certainty, find_belief=belief)

@@ -36,7 +36,7 @@ from edgeloc_train.survey.missing import beacon_columns, may_miss_readings
 from edgeloc_train.survey.places import by_place
 from edgeloc_train.survey.scale import measure_scale
 
-_CHECKED_SCANS = 100
+_CHECKED_SCANS, _CHECKED_IN_A_TRIAL = 100, 20
 _SERIAL_WORK = 1_000_000
 """Up to here, starting processes takes longer than the work that they would share."""
 
@@ -72,7 +72,8 @@ class BlendTrainer(Trainer):
 
     def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
         """The regions of all fits are one queue of jobs, which goes on while the first fits are in use."""
-        plans = [self._plan(survey) for survey in surveys]
+        plans = [self._plan(survey, _CHECKED_IN_A_TRIAL) for survey in surveys[:-1]]
+        plans.append(self._plan(surveys[-1], _CHECKED_SCANS))
         jobs = [job for _, regions in plans for job in regions]
         work = sum(count_work(job.examples) for job in jobs)
         graphs = in_workers(-1 if work > _SERIAL_WORK else 1)(map(delayed(_fit_region), jobs))
@@ -85,7 +86,7 @@ class BlendTrainer(Trainer):
     def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:
         return partial(_with_fusion, choose_fusion(trials))
 
-    def _plan(self, survey: Survey) -> tuple[Fitted, list[_RegionJob]]:
+    def _plan(self, survey: Survey, checked: int) -> tuple[Fitted, list[_RegionJob]]:
         """A fit that has no graphs yet, and a job for each of them."""
         seed, scale = self.options.seed, self._scale
         survey = complete_labels(survey)
@@ -100,7 +101,7 @@ class BlendTrainer(Trainer):
                 Examples.of(survey.readings, weight, grouping, region, scale, is_beacon),
                 pairs,
                 Region(grouping.places, region, pairs.ravel().tolist()),
-                survey.take(np.isin(grouping.place_of, region)).sample(_CHECKED_SCANS).heard(),
+                survey.take(np.isin(grouping.place_of, region)).sample(checked).heard(),
                 is_beacon,
                 takes_offline,
                 seed,

@@ -31,7 +31,7 @@ def _count_steps(examples: Examples) -> int:
 
 def count_work(examples: Examples) -> int:
     """A measure of the time that a network takes: its steps, times its inputs and outputs."""
-    return _count_steps(examples) * (examples.readings.shape[1] + len(examples.counts) + _HIDDEN)
+    return _count_steps(examples) * (int(examples.readings.shape[1]) + len(examples.counts) + _HIDDEN)
 
 
 def fit_network(examples: Examples, power: float, seed: int) -> Network:
@@ -61,4 +61,4 @@ def fit_network(examples: Examples, power: float, seed: int) -> Network:
             total += descent.weights
     network = descent.network(total / (rounds - rounds // 2))
     network.first[-1] = 0  # the access points of other regions, which no example holds
-    return network.rounded()
+    return network

@@ -86,8 +86,14 @@ class Batch:
     """Scans by their listed columns: how much each says about a position in the zone that was answered."""
 
     def take(self, rows: Mask) -> "Batch":
-        parts = (self.scores, self.columns, self.cues, self.zone, self.position)
-        return Batch(self.region, *(part[rows] for part in parts))
+        return Batch(
+            self.region,
+            self.scores[rows],
+            self.columns[rows],
+            self.cues[rows],
+            self.zone[rows],
+            self.position[rows],
+        )
 
     @cached_property
     def zone_of(self) -> Ints:
