@@ -33,7 +33,7 @@ GOALS = {
     "uji": Goal(5.85, 95.5, seconds=99, gigabytes=2, megabytes=0.945, quarter_ratio=0.5),
     "tampere": Goal(6.7, 94.5, seconds=63, megabytes=0.855),
     "library": Goal(2.15, 99.8, seconds=36, megabytes=0.105, worst_month=2.35),
-    "mall": Goal(5.0, 99.6, seconds=451, gigabytes=3, megabytes=21, milliseconds=1),
+    "mall": Goal(5.0, 99.6, seconds=451, gigabytes=3, megabytes=5, milliseconds=1),
     "rooms": Goal(),
 }
 

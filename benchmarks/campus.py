@@ -5,14 +5,11 @@ from benchmarks.measuring import Targets, train_measured
 from benchmarks.peer import median_ms
 from edgeloc import Locator
 from edgeloc_train.evaluation import evaluate
-from edgeloc_train.simulation import SimulatedSite
 
 
 def main() -> None:
-    targets, uji = Targets(), datasets.load("uji")
-    # 10,000 points of 20 scans, and 5,000 access points.
-    campus = SimulatedSite(buildings=25, floors=4, width=100, depth=25, access_points_per_floor=50, noise=4)
-    survey, test = campus.survey(spacing=5, scans_per_point=20), campus.sample(len(uji.test))
+    targets, uji, campus = Targets(), datasets.load("uji"), datasets.load("campus")
+    survey, test = campus.train, campus.test
     small, large = train_measured(uji.train, "uji"), train_measured(survey, "campus")
     locators = Locator.load(small.path), Locator.load(large.path)
     scores = evaluate(locators[1], test).scores

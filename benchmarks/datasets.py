@@ -17,6 +17,8 @@ from edgeloc.scan import Scan
 from edgeloc.site import Zone
 from edgeloc_train.readers import read_surveys
 from edgeloc_train.readers.packets import PacketSurvey
+from edgeloc_train.simulation import SimulatedSite
+from edgeloc_train.simulation.house import SimulatedHouse
 from edgeloc_train.survey import Survey
 
 UNPACKED = Path(__file__).parent.parent / "build" / "datasets"
@@ -64,6 +66,8 @@ def load(name: str) -> Split:
         "rooms": _rooms,
         "minho": _minho,
         "tetam": _tetam,
+        "home": _home,
+        "campus": _campus,
     }
     if name in own:
         return own[name]()
@@ -151,6 +155,18 @@ def _rooms() -> Split:
     survey = Survey.from_scans(scans, [Zone(room=str(room)) for room in table[:, -1]])
     late = pd.Series(range(len(table))).groupby(table[:, -1]).rank(pct=True).to_numpy() > 0.8
     return Split(survey.take(~late), survey.take(late))
+
+
+def _home() -> Split:
+    """Simulated: six rooms of 25 scans."""
+    house = SimulatedHouse()
+    return Split(house.survey(), house.survey(100, seed=1))
+
+
+def _campus() -> Split:
+    """Simulated: 10,000 points of 20 scans, and 5,000 access points."""
+    campus = SimulatedSite(buildings=25, floors=4, width=100, depth=25, access_points_per_floor=50, noise=4)
+    return Split(campus.survey(spacing=5, scans_per_point=20), campus.sample(1111))
 
 
 def _from_table(

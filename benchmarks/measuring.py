@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from benchmarks import datasets
+from edgeloc.diagnostics.bench import describe_cpu
 from edgeloc.model.file import write_model
 from edgeloc_train.survey import Survey
 from edgeloc_train.training import train
@@ -63,6 +64,16 @@ def saved_model(name: str) -> Path:
     if not path.exists() or path.stat().st_mtime < max(file.stat().st_mtime for file in sources):
         train_measured(datasets.load(name).train, name)
     return path
+
+
+def describe_processor() -> str:
+    """Its name and its caches, on which speeds depend much. They are read from Linux's /proc and /sys."""
+    caches = [
+        [(folder / name).read_text().strip() for name in ("level", "type", "size")]
+        for folder in sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"))
+    ]
+    sizes = (f"L{level} {kind.lower()} {size}" for level, kind, size in caches)
+    return ", ".join([describe_cpu(Path("/proc/cpuinfo").read_text()), *sizes])
 
 
 def _resident_bytes(pid: int) -> int:

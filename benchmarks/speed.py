@@ -1,4 +1,7 @@
-"""The default UJIIndoorLoc model's speed beside its peers, in one run."""
+"""The default method's speed beside the last release's, and on UJIIndoorLoc beside its peers', in one run.
+
+The home and the campus are simulated.
+"""
 
 import json
 import statistics
@@ -7,12 +10,22 @@ import sys
 import tempfile
 from pathlib import Path
 
+import click
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks import datasets
-from benchmarks.measuring import Targets, saved_model
+from benchmarks.measuring import MODELS, Targets, describe_processor, saved_model
 from benchmarks.peer import Peer, fit_peer, median_ms
+from benchmarks.release import (
+    release_environment,
+    release_locate,
+    release_model,
+    release_model_path,
+    time_training,
+)
 from edgeloc import Locator
+
+TRAINING_RATIOS = {"home": 0.5, "uji": 1, "mall": 0.5, "campus": None}
 
 # A child's peak memory starts from its parent's, so a small process does the timing.
 TIMER = """
@@ -27,7 +40,24 @@ print(json.dumps([results[index :: len(commands)] for index in range(len(command
 """
 
 
-def one_scan(uji: datasets.Split, targets: Targets) -> None:
+def training(name: str, split: datasets.Split, targets: Targets) -> None:
+    before = time_training(split.train, release_model_path(name), release_environment())
+    now = time_training(split.train, MODELS / f"{name}.edgeloc")
+    targets.check(f"{name}: `edgeloc train`, s", now)
+    targets.check(f"{name}: `edgeloc train`, times the release's", now / before, most=TRAINING_RATIOS[name])
+
+
+def beside_the_release(name: str, split: datasets.Split, targets: Targets) -> None:
+    contenders = {
+        "ours": Locator.load(saved_model(name)).locate,
+        "release": release_locate(release_model(split.train, name)),
+    }
+    times = median_ms(contenders, [scan.readings for scan in split.test.scans()])
+    targets.check(f"{name}: locate, median ms", times["ours"])
+    targets.check(f"{name}: locate, times the release's", times["ours"] / times["release"], most=0.5)
+
+
+def beside_the_peers(uji: datasets.Split, targets: Targets) -> None:
     scans = [scan.readings for scan in uji.test.scans()]
     times = median_ms(
         {"ours": Locator.load(saved_model("uji")).locate, "peer": Peer(fit_peer(uji.train)).locate}, scans
@@ -36,7 +66,6 @@ def one_scan(uji: datasets.Split, targets: Targets) -> None:
     forest = RandomForestClassifier(100, n_jobs=-1, random_state=0).fit(rows, uji.train.floor.astype(int))
     forest.set_params(n_jobs=1)
     times |= median_ms({"forest": forest.predict}, rows[:200, None], rounds=1)
-    targets.check("locate, median ms", times["ours"])
     targets.check("two stock forests in onnxruntime, median ms", times["peer"])
     targets.check("one forest in scikit-learn, median ms", times["forest"])
     targets.check("locate, times the speed of the two forests", times["peer"] / times["ours"], 1.5)
@@ -61,14 +90,24 @@ def whole_process(uji: datasets.Split, targets: Targets) -> None:
     ours, bare = ([statistics.median(column) for column in zip(*run, strict=True)] for run in runs)
     targets.check("`edgeloc predict`, ms", 1000 * ours[0])
     targets.check("`edgeloc predict`, MiB", ours[1] / 1024)
-    targets.check("`edgeloc predict`, times the time of the bare imports", ours[0] / bare[0], most=1.6)
+    targets.check("`edgeloc predict`, times the time of the bare imports", ours[0] / bare[0], most=1.35)
     targets.check("`edgeloc predict`, times their memory", ours[1] / bare[1], most=1.7)
 
 
-def main() -> None:
-    targets, uji = Targets(), datasets.load("uji")
-    whole_process(uji, targets)
-    one_scan(uji, targets)
+@click.command(help=__doc__)
+@click.argument("sites", nargs=-1, type=click.Choice(list(TRAINING_RATIOS)))
+@click.option("--train", is_flag=True, help="Also time the training. Else earlier runs' models are used.")
+def main(sites: tuple[str, ...], train: bool) -> None:
+    targets = Targets()
+    print(describe_processor())
+    for name in sites or ("home", "uji"):
+        split = datasets.load(name)
+        if train:
+            training(name, split, targets)
+        beside_the_release(name, split, targets)
+        if name == "uji":
+            beside_the_peers(split, targets)
+            whole_process(split, targets)
     targets.finish()
 
 

@@ -53,7 +53,7 @@ class GraphBuilder:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(value_info(name, dtype, shape))
 
-    def include(self, content: bytes, prefix: str, inputs: Mapping[str, str]) -> list[str]:
+    def include(self, content: bytes, prefix: str, inputs: Mapping[str, str]) -> dict[str, str]:
         """Adds a serialised graph, which takes those of ``inputs`` that it names. Gives its outputs."""
         other = compose.add_prefix_graph(onnx.load_model_from_string(content).graph, prefix)
         for wanted in other.input:
@@ -61,7 +61,7 @@ class GraphBuilder:
             self._nodes.append(helper.make_node("Identity", [given], [wanted.name]))
         self._nodes += other.node
         self._constants += other.initializer
-        return [output.name for output in other.output]
+        return {output.name.removeprefix(prefix): output.name for output in other.output}
 
     def graph(self) -> onnx.GraphProto:
         return helper.make_graph(self._nodes, self._name, self._inputs, self._outputs, self._constants)

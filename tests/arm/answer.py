@@ -7,12 +7,13 @@ import json
 import sys
 from pathlib import Path
 
-TIMED_SCANS = 40
+TIMED_SCANS = 20
 
 
 def main(work, out):
     import edgeloc
     from benchmarks.peer import Peer, PeerModel, median_ms
+    from benchmarks.release import release_locate
     from edgeloc.diagnostics.bench import bench
 
     scans = json.loads((work / "scans.json").read_text())
@@ -25,9 +26,11 @@ def main(work, out):
     names = tuple(json.loads((work / "peer.json").read_text()))
     peer = Peer(PeerModel(names, (work / "floor.onnx").read_bytes(), (work / "position.onnx").read_bytes()))
     contenders = {name: locator.locate for name, locator in locators.items()} | {"peer": peer.locate}
+    if (work / "release.model").exists():
+        contenders["release"] = release_locate(work / "release.model")
     report = {
         "fixes": fixes,
-        "median_ms": median_ms(contenders, scans[:TIMED_SCANS], rounds=2),
+        "median_ms": median_ms(contenders, scans[:TIMED_SCANS], rounds=4),
         "system": vars(bench(models[0], count=5)),
         "edgeloc": edgeloc.__file__,
     }

@@ -1,4 +1,7 @@
-"""``make test-arm``: install a kit on aarch64, and compare each method's answers with this machine's."""
+"""``make test-arm``: install a kit on aarch64, and compare each method's answers with this machine's.
+
+With ``--release``, the last release is timed too.
+"""
 
 import json
 import math
@@ -6,12 +9,14 @@ import os
 import platform
 import shlex
 import shutil
+import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.peer import fit_peer
+from benchmarks.release import release_model
 from edgeloc.gateway.settings import Settings
 from edgeloc.model.file import write_model
 from edgeloc_train.kit.build import build_kit
@@ -29,6 +34,8 @@ SCANS = 400
 LEAST_AGREEMENT = 0.995
 TOLERANCE = 0.05
 TIME_LIMIT = 600
+MOST_TO_PEER = 99
+"""A limit on ``blend``'s median time over the peer's, taking the median of the systems."""
 
 _ANSWER = Path(__file__).with_name("answer.py")
 
@@ -50,6 +57,7 @@ def main():
         reports = [report for some in pool.map(install_and_answer, roots) for report in some]
     expected = json.loads((inputs / "host.out").read_text())
     passed = [show(report, expected) for report in reports]
+    passed.append(is_fast_enough(reports))
     if not NATIVE:
         print("\nThese times are an emulator's. They say nothing of a Raspberry Pi's.")
     print(f"{'Passed' if all(passed) else 'FAILED'} in {time.monotonic() - start:.0f} s")
@@ -68,6 +76,8 @@ def write_inputs(folder):
     for method in TRAINERS:
         write_model(train(survey, Options(method=method)), folder / f"{method}.edgeloc")
     (folder / "scans.json").write_text(json.dumps([scan.readings for scan in site.sample(SCANS).scans()]))
+    if "--release" in sys.argv:
+        shutil.copy(release_model(survey, "arm"), folder / "release.model")
     peer = fit_peer(survey)
     (folder / "peer.json").write_text(json.dumps(peer.access_points))
     (folder / "floor.onnx").write_bytes(peer.floor_graph)
@@ -121,6 +131,15 @@ def agree(fix, expected):
     return same_labels and math.dist((fix["x"], fix["y"]), (expected["x"], expected["y"])) <= TOLERANCE
 
 
+def is_fast_enough(reports):
+    ratio = statistics.median(
+        report["median_ms"]["blend"] / report["median_ms"]["peer"] for report in reports
+    )
+    verdict = "" if ratio <= MOST_TO_PEER else "  FAILED"
+    print(f"\nblend takes {ratio:.1f} times the peer's time; the limit is {MOST_TO_PEER}{verdict}")
+    return ratio <= MOST_TO_PEER
+
+
 def show(report, expected):
     system, times = report["system"], report["median_ms"]
     print(f"\n{system['cpu']}, Python {system['python']}, onnxruntime {system['onnxruntime']}")
@@ -133,7 +152,8 @@ def show(report, expected):
         verdict = "" if shares[-1] >= LEAST_AGREEMENT else "  FAILED"
         ratio = times[method] / times["peer"]
         print(f"  {method:<10}{f'{same} of {SCANS}':>14}{times[method]:>11.2f}{ratio:>9.2f}{verdict}")
-    print(f"  {'peer':<10}{'':>14}{times['peer']:>11.2f}{1:>9.2f}")
+    for other in sorted(times.keys() - TRAINERS.keys()):
+        print(f"  {other:<10}{'':>14}{times[other]:>11.2f}{times[other] / times['peer']:>9.2f}")
     return min(shares) >= LEAST_AGREEMENT
 
 

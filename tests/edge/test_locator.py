@@ -1,9 +1,12 @@
 import dataclasses
 import math
+from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import edgeloc
 from edgeloc import Scan, ScanError
@@ -78,3 +81,35 @@ def test_degrees_become_metres():
 
 def test_every_public_name_exists():
     assert [getattr(edgeloc, name).__name__ for name in edgeloc.__all__] == edgeloc.__all__
+
+
+IDS = [
+    "ap1",
+    "AP1",
+    " ap1",
+    "time",
+    "Room",
+    "00:00:00:00:00:00",
+    "aa:bb:cc:dd:ee:ff",
+    "wifi-aa:bb:cc:dd:ee:ff",
+    "",
+    7,
+]
+
+
+@settings(max_examples=300)
+@given(
+    st.dictionaries(
+        st.sampled_from(IDS), st.sampled_from([-50, -60.5, 0, 100, -151, np.nan, True, "-50"]), max_size=3
+    )
+)
+def test_a_plain_scan_is_spared_no_check(locator, levels):
+    def checked(scan):
+        try:
+            return locator.check(scan)
+        except ScanError as error:
+            return str(error)
+
+    # Only a dict takes the short way.
+    assert checked(levels) == checked(OrderedDict(levels))
+    assert checked(Scan(levels)) == checked(Scan(OrderedDict(levels)))

@@ -48,7 +48,8 @@ def _verify(
     extent = float(np.abs(region.points - region.points.mean()).max()) or 1.0
     pairs: dict[str, list[tuple[Any, Any]]] = {name: [] for name in _TOLERANCES}
     for heard in scans:
-        numbers, _, (columns,), (places,), table = graph.run(graph_inputs(heard, experts.takes_offline))
+        inputs = graph_inputs(heard, experts.takes_offline)
+        numbers, (columns,), (places,), table = graph.run(inputs, ["summary", "columns", "places", "scores"])
         expected, judgement = experts.score(heard, places)
         likely = experts.logits(heard).sum(axis=0)
         for listed, values in ((places, likely), (columns, likely[experts.ends].mean(axis=0))):

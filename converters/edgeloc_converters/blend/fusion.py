@@ -19,6 +19,7 @@ def add_fusion(scores: ScoreValues, region: Region, fusion: dict[str, Any]) -> t
         Value(graph, graph.constant(values, values.dtype, name))
         for name, values in _constants(region, fusion).items()
     )
+    graph.expose("sums", sums, np.float64, ["columns", "width"])
     pools = ((scores.judgement @ gates).apply("Exp") * weights) @ scores.table
     if region.prior is not None:
         prior = graph.value(np.log(region.prior) * [[1], [0]])

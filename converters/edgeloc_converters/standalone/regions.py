@@ -74,7 +74,7 @@ def _add_region(graph: ValueGraph, model: Model, index: int, inputs: dict[str, s
     places, settings = model.manifest.places, model.manifest.settings
     region = Region(places, np.array(settings["regions"][index]), settings["midpoints"][index])
     name, summary = graph_name(index), Summary(region)
-    numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)[0])
+    numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)["summary"])
     zone = numbers[range(len(region.zones))].cast().argmax()
     moments = np.add.outer(summary.starts, range(MOMENTS))
     vote, product = (numbers[graph.value(moments + shift, np.int64)[zone]] for shift in (0, summary.width))

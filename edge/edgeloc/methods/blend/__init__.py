@@ -32,8 +32,9 @@ class Blend:
         self._takes_offline = bool(settings["takes_offline"])
         self._graphs, self._names = graphs, [graph_name(index) for index in range(len(self.regions))]
         example = graph_inputs(example_scan(access_points), self._takes_offline)
-        for name, summary in zip(self._names, self._summaries, strict=True):
-            graphs.declare(name, Signature(example, [(summary.length,), (2, None), (1, None)], _OUTPUTS))
+        for name, region, summary in zip(self._names, self.regions, self._summaries, strict=True):
+            shapes = [(summary.length,), (2, None), (1, None), (len(region.points), summary.width)]
+            graphs.declare(name, Signature(example, shapes, [*_OUTPUTS, "sums"]))
 
     def run(self, heard: Heard, outputs: list[str]) -> tuple[int, list[Any]]:
         """The scan's region, and those outputs of its graph."""

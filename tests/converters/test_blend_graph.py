@@ -1,0 +1,89 @@
+"""A region's graph, on a simulated site that is large enough for a shortlist."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edgeloc import Locator
+from edgeloc.errors import ModelError
+from edgeloc.methods.blend.fusion import Fusion
+from edgeloc.methods.blend.region import read_regions
+from edgeloc.model.estimate import CUES
+from edgeloc.model.file import Model
+from edgeloc_converters.agreement import ExportError
+from edgeloc_converters.blend import experts
+from edgeloc_converters.blend.fusion import with_fusion
+from edgeloc_converters.values import Value
+from edgeloc_train.methods.blend.weighing import DEFAULTS
+from edgeloc_train.simulation import SimulatedSite
+from edgeloc_train.training import fit_uncalibrated
+
+SITE = SimulatedSite(width=60, access_points_per_floor=12)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("edgeloc_train.methods.blend.network._MOST_STEPS", 300)
+        yield lambda: fit_uncalibrated(SITE.survey(3.5, 2))
+
+
+@pytest.fixture(scope="module")
+def listing(fit):
+    return fit()
+
+
+@pytest.fixture(scope="module")
+def scans():
+    return list(SITE.sample(100).scans())
+
+
+def test_the_shortlist_changes_few_answers(fit, listing, scans, monkeypatch):
+    monkeypatch.setattr(experts, "_MOST_UNLISTED", 10**6)
+    listed, whole = (
+        [each.analyse(scan).estimate for scan in scans] for each in map(Locator, (listing, fit()))
+    )
+    assert np.mean([one.zone == other.zone for one, other in zip(listed, whole, strict=True)]) >= 0.98
+    assert (
+        np.median(
+            [np.hypot(*np.subtract(a.position, b.position)) for a, b in zip(listed, whole, strict=True)]
+        )
+        < 0.02
+    )
+    assert np.count_nonzero(listed[0].belief.probabilities) < np.count_nonzero(whole[0].belief.probabilities)
+    assert listed[0].belief.probabilities.sum() == pytest.approx(1)
+
+
+def test_weights_that_are_put_in_later_are_used(listing, scans):
+    settings = listing.manifest.settings
+    (region,) = read_regions(listing.manifest.places, settings["regions"], settings["midpoints"])
+    weights = np.array(DEFAULTS["weights"]) * np.random.default_rng(0).uniform(
+        0, 0.3, (2, len(experts.EXPERTS))
+    )
+    fusion = DEFAULTS | {"weights": weights, "other_floors": 0.3}
+    locator = Locator(
+        Model(listing.manifest, {"region0": with_fusion(listing.graphs["region0"], region, fusion)})
+    )
+    for scan in scans[:10]:
+        result = locator.analyse(scan)
+        _, (listed, (columns,)) = locator.method.run(result.heard, ["scores", "columns"])
+        scores = np.full((len(listed), len(region.points)), -1e6)
+        scores[:, columns] = listed
+        expected = Fusion.from_json(fusion, CUES).fuse(region, scores, result.estimate.cues)
+        assert result.estimate.position == pytest.approx(expected.position, abs=1e-3)
+        assert result.estimate.belief.probabilities == pytest.approx(expected.belief.probabilities, abs=1e-4)
+
+
+def test_a_graph_that_lists_the_wrong_places_is_not_exported(fit, monkeypatch):
+    largest = Value.largest
+    monkeypatch.setattr(Value, "largest", lambda row, count: largest(0 - row, count))
+    with pytest.raises(ExportError, match="the shortlist"):
+        fit()
+
+
+def test_a_graph_with_more_columns_than_the_manifest_is_refused(listing, scans):
+    settings = listing.manifest.settings
+    manifest = replace(listing.manifest, settings=settings | {"midpoints": [settings["midpoints"][0][2:]]})
+    with pytest.raises(ModelError, match="does not fit the manifest"):
+        Locator(Model(manifest, listing.graphs)).locate(scans[0])
