@@ -26,9 +26,8 @@ _FADE = 5.0
 """A network takes a missing reading for silence, so it loses this many times the missing share of its say."""
 _MOST_UNLISTED = 200
 """With up to this many columns, a shortlist costs more time than it saves."""
-_LISTED_COLUMNS = 96
-_PLACES_MARGIN = 1.3
-"""The shortlist of places is a larger share of them, so that it holds both ends of the listed midpoints."""
+_LISTED_COLUMNS = 128
+"""With 96, a densely surveyed corridor lost 1%. The same share of the places is listed."""
 
 
 @dataclass(frozen=True)
@@ -106,10 +105,10 @@ class Experts:
         return ScoreValues(table, add_judgement(scan, similarities, gain), places, columns)
 
     def _add_shortlists(self, logits: list[Value]) -> tuple[Value, Value]:
-        share = _PLACES_MARGIN * self.scans_at.shape[1] / self.ends.shape[1]
+        places = math.ceil(_LISTED_COLUMNS * self.scans_at.shape[1] / self.ends.shape[1])
         both = logits[0] + logits[1]
         at_columns = both.take_along(self.ends[:1]) + both.take_along(self.ends[1:])
-        return both.largest(math.ceil(_LISTED_COLUMNS * min(share, 1))), at_columns.largest(_LISTED_COLUMNS)
+        return both.largest(places), at_columns.largest(_LISTED_COLUMNS)
 
     def _add_scans_at(self, places: Value) -> Value:
         scans_at = places.graph.value(self.scans_at, np.int64)
