@@ -1,6 +1,8 @@
 """The ``edgeloc`` command. A subcommand's module is imported only when that subcommand is used."""
 
+import gc
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +12,8 @@ from edgeloc import __version__
 from edgeloc.errors import EdgelocError, MissingExtraError
 
 _EDGE, _TRAIN = "edgeloc.cli", "edgeloc_train.commands"
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+"""At Python's usual rate, the garbage collector runs many times during the imports, and finds little."""
 
 # Each command is the function `command` in the module of its name, in this package.
 _COMMANDS = {
@@ -35,6 +39,18 @@ _COMMANDS = {
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Runs as the whole program, so it may tune the process for the commands that only locate."""
+        if sys.argv[1:2] not in (["predict"], ["watch"]):
+            return self.main(*args, **kwargs)
+        # Importing numpy would start a thread for each core, and a scan's arrays are too small to use them.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        try:
+            return self.main(*args, **kwargs)
+        finally:
+            gc.freeze()  # The exit need not search every module for garbage.
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

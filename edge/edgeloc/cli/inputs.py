@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -14,6 +15,8 @@ from edgeloc.scan import Scan, Signal
 
 Item = TypeVar("Item")
 
+_BATCH = 64
+
 
 def read_inputs(
     paths: Iterable[str | os.PathLike[str]], signal: Signal = "rssi", receivers: Iterable[str] = ()
@@ -23,11 +26,30 @@ def read_inputs(
     Packets are joined into scans, across the files. ``receivers`` are the ids that the model expects.
     """
     names = list(map(str, paths))
-    return read_recording(
+    is_stored = are_files(names)
+    items = read_recording(
         lambda: read_each(names, lambda stream, name: read_items(stream, name, signal)),
-        can_reread=all(name != "-" and (os.path.isfile(name) or not os.path.exists(name)) for name in names),
+        can_reread=is_stored,
         expected=receivers,
     )
+    return in_batches(items) if is_stored else items
+
+
+def are_files(names: Iterable[str]) -> bool:
+    """Whether all the input is at hand, so that reading on never waits for a writer."""
+    return all(name != "-" and (os.path.isfile(name) or not os.path.exists(name)) for name in names)
+
+
+def in_batches(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, made many at a time. A step that is repeated stays in the processor's cache."""
+    while True:
+        batch: list[Item] = []
+        try:
+            batch.extend(islice(items, _BATCH))
+        finally:
+            yield from batch  # What was made before a failure is not lost.
+        if len(batch) < _BATCH:
+            return
 
 
 def read_each(

@@ -12,12 +12,16 @@ from edgeloc.site import Zone
 from edgeloc.words import printable
 
 
+_encode = json.JSONEncoder(allow_nan=False).encode
+
+
 def wants_json(as_json: bool) -> bool:
     return as_json or not sys.stdout.isatty()
 
 
 def print_json(record: Any) -> None:
-    click.echo(json.dumps(record, allow_nan=False))
+    # JSON is plain ASCII, so it needs none of the checks that make click.echo slow.
+    print(_encode(record) + "\n", end="", flush=True)
 
 
 def warn(message: object) -> None:

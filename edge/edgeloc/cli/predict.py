@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from edgeloc.cli.inputs import read_inputs, report_errors
+from edgeloc.cli.inputs import are_files, in_batches, read_inputs, report_errors
 from edgeloc.cli.options import json_option, model_option
-from edgeloc.cli.output import print_fix
+from edgeloc.cli.output import print_fix, wants_json
+from edgeloc.errors import ScanError
 from edgeloc.lengths import Lengths
 
 
@@ -29,6 +30,8 @@ def command(paths: tuple[str, ...], model_path: Path | None, guess: bool, as_jso
     from edgeloc.locator import Locator
 
     locator = Locator.load(model_path)
-    lengths = Lengths.of(locator.manifest)
-    for scan in report_errors(read_inputs(paths, locator.manifest.signal, locator.manifest.access_points)):
-        print_fix(locator.locate(scan, guess=guess), as_json, lengths)
+    lengths, as_json = Lengths.of(locator.manifest), wants_json(as_json)
+    scans = read_inputs(paths, locator.manifest.signal, locator.manifest.access_points)
+    fixes = (scan if isinstance(scan, ScanError) else locator.locate(scan, guess=guess) for scan in scans)
+    for fix in report_errors(in_batches(fixes) if are_files(paths) else fixes):
+        print_fix(fix, as_json, lengths)

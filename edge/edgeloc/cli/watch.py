@@ -11,7 +11,7 @@ import click
 
 from edgeloc.cli.inputs import is_same_file, read_inputs, report_errors
 from edgeloc.cli.options import json_option
-from edgeloc.cli.output import print_fix, warn
+from edgeloc.cli.output import print_fix, wants_json, warn
 from edgeloc.cli.watch_options import watch_options
 from edgeloc.gateway.model_copies import state_folder
 from edgeloc.gateway.reloading import WatchedModel
@@ -70,6 +70,7 @@ def command(input_path: str | None, settings: Settings, as_json: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Where the output is all that a run is for, it waits for its reader and loses no line.
     output = Spool() if settings.mqtt or (settings.keep_scans and input_path is None) else None
+    as_json = wants_json(as_json)
     printer = Printer(lambda fix, lengths: print_fix(fix, as_json, lengths), output)
 
     with gateway_log() as log:

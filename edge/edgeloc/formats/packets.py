@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from json import JSONDecodeError
 from typing import Any
 
-from edgeloc.advertisement import KEY_PREFIX
 from edgeloc.errors import ScanError
 from edgeloc.formats.strict_json import decode
 from edgeloc.packet import Packet, ReceiverState
@@ -48,6 +47,8 @@ def parse_packet(value: Any) -> Packet | ReceiverState | None:
 
 def refuse_key(packet: Packet) -> None:
     """For a reader that has no tag file. A tag's name goes into fixes, topics and reports."""
+    from edgeloc.advertisement import KEY_PREFIX  # slow to import, and scans do without it
+
     if KEY_PREFIX in packet.device.lower():
         raise ScanError(
             "the packet's device is a key, which is a secret; replace it with a name, "

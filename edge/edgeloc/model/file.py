@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -19,6 +20,7 @@ MAX_MODEL_BYTES = 512 * 2**20
 DEFAULT_PATHS = (Path("site.edgeloc"), Path("/var/lib/edgeloc/site.edgeloc"))
 
 _MANIFEST = "manifest.json"
+_SEAL_BYTES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,14 @@ def pack_model(model: Model) -> bytes:
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
+        archive.comment = bytes(_SEAL_BYTES)
+    body = packed.getvalue()[:-_SEAL_BYTES]
+    return body + _seal(body)
+
+
+def _seal(body: bytes | memoryview) -> bytes:
+    """The zip's comment: a checksum of all before it, which shows the file whole without unpacking it."""
+    return b"%08x" % zlib.crc32(body)
 
 
 def read_model(path: Path) -> Model:
@@ -76,22 +85,29 @@ def read_model(path: Path) -> Model:
         raise ModelError(f"{path}: {error}") from error
 
 
-@refusing_damage()
-def _unpack(content: bytes) -> Model:
+@contextmanager
+def _refusing_broken_zip() -> Iterator[None]:
     try:
+        with refusing_damage():
+            yield
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise damaged(error) from error
+
+
+def _unpack(content: bytes) -> Model:
+    with _refusing_broken_zip():
         archive = zipfile.ZipFile(io.BytesIO(content))
         _check_size(sum(member.file_size for member in archive.infolist()))
         # With any other compression, zipfile cannot limit the memory that unpacking takes.
         if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in archive.infolist()):
             raise ValueError("it is not compressed with deflate")
-        if broken := archive.testzip():
+        is_sealed = archive.comment == _seal(memoryview(content)[:-_SEAL_BYTES])
+        if not is_sealed and (broken := archive.testzip()):
             raise ValueError(f"{broken} fails its checksum")
         if _MANIFEST not in archive.namelist():
             raise ModelError(f"this zip is not an edgeloc model: it has no {_MANIFEST}")
         record = json.loads(_read_member(archive, _MANIFEST), parse_constant=_refuse_constant)
         return Model(Manifest.from_json(record), _PackedGraphs(archive))
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise damaged(error) from error
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -117,7 +133,10 @@ class _PackedGraphs(Mapping[str, bytes]):
         self._names = [name.removesuffix(".onnx") for name in archive.namelist() if name.endswith(".onnx")]
 
     def __getitem__(self, name: str) -> bytes:
-        return _read_member(self._archive, f"{name}.onnx")
+        if name not in self._names:
+            raise KeyError(name)
+        with _refusing_broken_zip():
+            return _read_member(self._archive, f"{name}.onnx")
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
