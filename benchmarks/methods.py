@@ -34,6 +34,7 @@ from edgeloc_train.survey.preparation import Prepared, prepare, useful_access_po
 from edgeloc_train.training import fit_uncalibrated
 
 METHODS = ("dynafips", "cascade", "hfml")
+MOST_MEMORY_MB = 200
 
 # A process of its own, as on a gateway. The scans visit every floor, so every graph gets loaded.
 LOCATE_ALL = """
@@ -111,7 +112,7 @@ def report(name: str, path: Path, training: Training, original: Any, test: Surve
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
     trained = training.seconds <= 600 and (training.peak_mb or 0) <= 4000
-    return trained and disk <= 40 and memory <= 250 and ratio <= 6 and agreeing >= 0.998
+    return trained and disk <= 40 and memory <= MOST_MEMORY_MB and ratio <= 6 and agreeing >= 0.998
 
 
 @click.command(help=__doc__)

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from edgeloc.model.runtime import Graph
 from edgeloc_converters.agreement import ExportError
-from edgeloc_converters.learners import export
+from edgeloc_converters.learners import export, walks
 from edgeloc_converters.learners.export import export_classifier, export_regressor
 from edgeloc_converters.learners.knn import NeighboursClassifier
 from edgeloc_converters.learners.svm import VotingSVC
@@ -131,3 +131,13 @@ def test_export_fails_when_a_converter_is_wrong(monkeypatch):
 def test_an_estimator_without_a_converter_is_named():
     with pytest.raises(ExportError, match="GaussianNB"):
         export_classifier("bayes", GaussianNB().fit(SEEN, classes(2)), SEEN)
+
+
+@pytest.mark.parametrize("settings", [{}, {"min_samples_leaf": 5}, {"min_samples_split": 10**6}])
+def test_a_walked_forest_votes_as_its_estimator_does(monkeypatch, settings):
+    monkeypatch.setattr(walks, "FEWEST_NODES", 0)
+    forest = RandomForestClassifier(7, random_state=0, **settings).fit(SEEN, classes(9))
+    content = export_classifier("forest", forest, SEEN)
+    assert b"TreeEnsemble" not in content
+    for scans in (UNSEEN, UNSEEN[:1], UNSEEN + 0.5):
+        np.testing.assert_allclose(run(content, scans)[0], forest.predict_proba(scans), atol=1e-6)

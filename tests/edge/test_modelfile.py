@@ -69,6 +69,13 @@ def test_a_flipped_bit_is_refused_or_harmless(model_path, tmp_path, locator, sca
     assert refused > 100
 
 
+def test_only_a_file_without_its_checksum_is_unpacked_whole(model_path, tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile.ZipFile, "testzip", lambda _: "region0.onnx")
+    Locator.load(model_path)
+    with pytest.raises(ModelError, match="fails its checksum"):
+        Locator.load(repack(model_path, tmp_path / "repacked", lambda *_: None))
+
+
 def unzipped(content):
     """Two deflate streams that differ in a bit can unpack to the same bytes."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:

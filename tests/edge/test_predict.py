@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from edgeloc import Locator
+from edgeloc import Fix, Locator, ModelError
 from edgeloc.cli import main
 from edgeloc.model.file import write_model
 from edgeloc_train.methods.options import Options
@@ -58,6 +58,26 @@ def test_bad_lines_and_files_are_reported_and_the_rest_answered(predict, scans, 
         ".",
         "many.jsonl, line 2",
     ]
+
+
+def test_a_long_file_keeps_its_order_around_bad_lines(predict, scans, tmp_path):
+    lines = ["{oops}\n" if number in (63, 64) else line(scans[0], time=number) for number in range(128)]
+    (tmp_path / "long.jsonl").write_text("".join(lines))
+    status, fixes, errors = predict("long.jsonl")
+    assert (status, [fix["time"] for fix in fixes]) == (1, [*range(63), *range(65, 128)])
+    assert "line 64" in errors and "line 65" in errors
+
+
+def test_the_fixes_before_a_failure_are_printed(predict, scans, tmp_path, monkeypatch):
+    def locate(_, scan, guess):
+        if scan.time == 2:
+            raise ModelError("a graph does not load")
+        return Fix("unknown", time=scan.time)
+
+    monkeypatch.setattr(Locator, "locate", locate)
+    (tmp_path / "few.jsonl").write_text("".join(line(scans[0], time=number) for number in range(4)))
+    status, fixes, errors = predict("few.jsonl")
+    assert (status, [fix["time"] for fix in fixes]) == (1, [0, 1]) and "does not load" in errors
 
 
 def test_empty_input_is_an_error_but_an_empty_scan_is_an_answer(predict):

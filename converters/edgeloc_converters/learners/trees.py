@@ -11,6 +11,7 @@ import numpy as np
 
 from edgeloc.arrays import Floats, Ints
 from edgeloc_converters.graph import GraphBuilder
+from edgeloc_converters.learners import walks
 from edgeloc_converters.learners.transforms import cast
 
 
@@ -57,15 +58,21 @@ def sum_trees(builder: GraphBuilder, trees: Sequence[Tree], targets: int, featur
 
 
 def convert_tree_classifier(builder: GraphBuilder, estimator: Any, features: str) -> str:
-    trees = []
-    for fitted in _fitted_trees(estimator):
-        leaves = np.flatnonzero(fitted.children_left < 0)
-        shares = fitted.value[leaves, 0]
-        rows, classes = np.nonzero(shares)
-        trees.append(_tree(fitted, leaves[rows], classes, shares[rows, classes]))
+    fitted = _fitted_trees(estimator)
+    if walks.suits(fitted):
+        thresholds = _round_down(np.concatenate([tree.threshold for tree in fitted]))
+        votes = walks.sum_votes(builder, fitted, thresholds, features)
+    else:
+        votes = sum_trees(builder, list(map(_voting_tree, fitted)), len(estimator.classes_), features)
     # Divide after summing, since whole votes add up exactly in float32 and fractions do not.
-    votes = sum_trees(builder, trees, len(estimator.classes_), features)
-    return builder.node("Div", votes, builder.constant(len(trees)))
+    return builder.node("Div", votes, builder.constant(len(fitted)))
+
+
+def _voting_tree(fitted: Any) -> Tree:
+    leaves = np.flatnonzero(fitted.children_left < 0)
+    shares = fitted.value[leaves, 0]
+    rows, classes = np.nonzero(shares)
+    return _tree(fitted, leaves[rows], classes, shares[rows, classes])
 
 
 def convert_each_tree(builder: GraphBuilder, estimator: Any, features: str) -> str:

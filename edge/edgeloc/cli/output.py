@@ -11,7 +11,6 @@ from edgeloc.lengths import Lengths
 from edgeloc.site import Zone
 from edgeloc.words import printable
 
-
 _encode = json.JSONEncoder(allow_nan=False).encode
 
 
