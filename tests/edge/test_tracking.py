@@ -2,6 +2,7 @@ import itertools
 import json
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -25,6 +26,18 @@ def at(site):
     """Scans at a spot with 4 dB of noise."""
     rng = np.random.default_rng(0)
     return lambda spot, count=1: replace(site, noise=4.0).scans(*spot, count, rng)
+
+
+@pytest.fixture
+def rooms_alone(locator):
+    """The same locator, but that it estimates no position."""
+
+    def analyse(scan):
+        analysis = locator.analyse(scan)
+        analysis.estimate.position = None
+        return analysis
+
+    return SimpleNamespace(manifest=locator.manifest, analyse=analyse)
 
 
 def timed(scans, step=3.0, start=0.0, device=None):
@@ -75,6 +88,19 @@ def test_midway_between_two_rooms(locator, site, seed):
     assert room_changes(track(locator, scans)) <= 2
 
 
+def test_a_device_put_between_two_rooms_after_a_clear_stay_soon_holds_still(locator, site, at):
+    fixes = track(locator, at(WEST, 60) + torn_scans(locator, site, 60, np.random.default_rng(0)))
+    assert room_changes(fixes) <= 3 and room_changes(fixes[80:]) == 0
+
+
+@pytest.mark.parametrize("kind", ["locator", "rooms_alone"])
+@pytest.mark.parametrize(("step", "room"), [(10, "0A1"), (300, "0A2")])
+def test_one_odd_scan_moves_a_settled_device_only_after_a_long_wait(site, step, room, kind, request):
+    rng = np.random.default_rng(0)
+    scans = timed(site.scans(*WEST, 20, rng) + site.scans(*EAST, 2, rng), step)
+    assert [fix.room for fix in track(request.getfixturevalue(kind), scans)[-2:]] == [room, "0A2"]
+
+
 def test_a_device_that_returns_between_two_rooms_leaves_the_room_that_it_visited(locator, site, at):
     torn = torn_scans(locator, site, 33, np.random.default_rng(0))
     fixes = track(locator, timed(torn[:30] + at((0, 35, 15), 8) + torn[30:], step=10))
@@ -119,9 +145,18 @@ def test_a_still_devices_confidence_is_steady_but_shows_a_great_fall(locator, at
     chances = iter([0.9, 0.7] * 10 + [0.1])
     tracker, fixes = Tracker(locator), []
     for scan in timed(at(WEST, 21), step=10):
-        monkeypatch.setattr(Calibration, "confidence", lambda *_, chance=next(chances): chance)  # noqa: B008
+        judged = (2.5, next(chances))
+        monkeypatch.setattr(Calibration, "radius_and_confidence", lambda *_, judged=judged: judged)
         fixes.append(tracker.update(scan))
     assert [fix.confidence for fix in fixes[-5:]] == approx([0.8, 0.8, 0.8, 0.8, 0.1], abs=0.04)
+
+
+@pytest.mark.parametrize("step", [2, 10])
+def test_where_scans_are_clear_a_walker_on_a_round_gets_each_scans_room(locator, site, step):
+    rng, angles = np.random.default_rng(0), np.arange(80) * step / 11
+    scans = timed([site.scans(0, 20 + 15 * np.cos(a), 10 + 7 * np.sin(a), 1, rng)[0] for a in angles], step)
+    pairs = list(zip(track(locator, scans), map(locator.locate, scans), strict=True))[10:]
+    assert all(tracked.room == alone.room for tracked, alone in pairs if alone.status == "ok")
 
 
 def test_a_walkers_room_does_not_lag(locator, site):
@@ -177,6 +212,15 @@ def test_a_cached_repeat_is_no_evidence(locator, at):
     plain, repeated = track(locator, scans), track(locator, [*scans[:4], *repeats, scans[4]])
     assert repeated[4:-1] == [replace(plain[3], time=scan.time) for scan in repeats]
     assert repeated[-1] == plain[-1]
+
+
+def test_a_caller_may_judge_repeats_itself_and_gets_the_analysis(locator, at):
+    tracker, scans = Tracker(locator), at(WEST, 3)
+    results = [
+        tracker.follow(scan, is_repeat) for scan, is_repeat in zip(scans, (False, False, True), strict=True)
+    ]
+    assert [result.analysis.fix for result in results] == list(map(locator.locate, scans))
+    assert results[2].fix == results[1].fix == track(locator, scans)[1]
 
 
 def test_scans_from_elsewhere_are_unknown(locator, at):

@@ -15,19 +15,20 @@ class _Mode(NamedTuple):
     prior: float
 
 
-_MODE_SECONDS = 14.0
+_MODE_SECONDS = 12.0
 """After a gap this long the mode is an open question. Between quick scans it seldom changes.
 No step counts as longer, or after a long gap every short move would pass for rest."""
 _MODES = (
-    _Mode(0.072, 2.0, 0.907),  # at rest, a device goes no further however long the wait
-    _Mode(0.14, _MODE_SECONDS, 0.09),  # walking
-    _Mode(2.0, _MODE_SECONDS, 0.003),  # faster than scans can follow
+    _Mode(0.07, 2.0, 0.796),  # at rest, a device goes no further however long the wait
+    _Mode(0.13, _MODE_SECONDS, 0.2),  # walking
+    _Mode(1.2, _MODE_SECONDS, 0.004),  # faster than scans can follow
 )
-_NOISE = 0.2
+_NOISE = 0.22
 """The error of a fix that is new with each scan, in scales. The rest persists, so no mean removes it."""
-_FREEDOM = 3.0
+_FREEDOM = 12.0
 """A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
-_MEAN_GAIN = 0.1
+_TAIL = -1 - _FREEDOM / 2
+_MEAN_GAIN = 0.2
 """Of the running means of the scale and the jitter."""
 _LEAST_NARROWING = 0.8
 _FRESH_WINDOW = 2.0
@@ -39,30 +40,50 @@ _LAG_A_SECOND, _MOST_LAG = 0.75, 2.25
 class PositionFilter:
     def __init__(self, point: complex, radius: float) -> None:
         self.point, self.radius = point, radius
-        self._states = [(mode.prior, point, (_NOISE * radius) ** 2) for mode in _MODES]
-        """Each mode's chance, point and variance."""
+        self.resting = _MODES[0].prior
+        """The chance that the device is at rest."""
+        self._variance = (_NOISE * radius) ** 2
+        self._states = [(mode.prior, point.real, point.imag, self._variance) for mode in _MODES]
+        """Each mode's chance times ``_evidence``, its x and y, and its variance."""
+        self._evidence = 1.0
         self._scale = self._latest_radius = radius
         self._jitter = 0.0
         """The mean square of the distance from a fix to the track, in radii."""
         self._trail = point
         """Where the track was about a window ago."""
 
-    @property
-    def resting(self) -> float:
-        """The chance that the device is at rest."""
-        return self._states[0][0]
-
     def update(self, point: complex, radius: float, seconds: float) -> None:
-        self._scale += _MEAN_GAIN * (radius - self._scale)
-        noise, states = (_NOISE * self._scale) ** 2, []
-        for mode, (chance, start, variance) in zip(_MODES, self._mix(seconds), strict=True):
-            variance += (mode.pace * self._scale * min(seconds, mode.longest_step)) ** 2
-            total, miss = variance + noise, point - start
-            likelihood = (1 + abs(miss) ** 2 / (_FREEDOM * total)) ** (-1 - _FREEDOM / 2) / total
-            states.append((chance * likelihood, start + variance / total * miss, variance * noise / total))
-        evidence = sum([chance for chance, _, _ in states])
-        self._states = [(chance / evidence, at, variance) for chance, at, variance in states]
-        self.point = sum([chance * at for chance, at, _ in self._states])
+        """Every scan pays for this, so it uses sums and products of floats, which Python does fastest."""
+        self._scale = scale = self._scale + _MEAN_GAIN * (radius - self._scale)
+        noise, span = _NOISE * _NOISE * scale * scale, seconds / _MODE_SECONDS
+        change = -math.expm1(-span * span)
+        kept, overall = (1.0 - change) / self._evidence, self._variance
+        # These are relative to the track's last point, so that the sums of squares lose no precision.
+        last_x, last_y = self.point.real, self.point.imag
+        fix_x, fix_y = point.real - last_x, point.imag - last_y
+        states, evidence, sum_x, sum_y, sum_squares = [], 0.0, 0.0, 0.0, 0.0
+        for index, (chance, x, y, variance) in enumerate(self._states):
+            pace, longest_step, prior = _MODES[index]
+            # The device may just have changed to this mode, and then starts from the mean of all.
+            x, y, chance = x - last_x, y - last_y, kept * chance + change * prior
+            changed = change * prior / chance
+            same = 1.0 - changed
+            variance += changed * (overall - variance + 0.5 * same * (x * x + y * y))
+            # This is the mode's Kalman filter.
+            step = pace * scale * (seconds if seconds < longest_step else longest_step)
+            total = variance + step * step + noise
+            miss_x, miss_y, left = fix_x - same * x, fix_y - same * y, noise / total
+            chance *= (1.0 + (miss_x * miss_x + miss_y * miss_y) / (_FREEDOM * total)) ** _TAIL / total
+            x, y, variance = fix_x - left * miss_x, fix_y - left * miss_y, noise - left * noise
+            states.append((chance, x + last_x, y + last_y, variance))
+            evidence += chance
+            sum_x += chance * x
+            sum_y += chance * y
+            sum_squares += chance * (variance + 0.5 * (x * x + y * y))
+        x, y = sum_x / evidence, sum_y / evidence
+        self._states, self._evidence = states, evidence
+        self._variance = sum_squares / evidence - 0.5 * (x * x + y * y)
+        self.point, self.resting = complex(x + last_x, y + last_y), states[0][0] / evidence
         self._update_radius(radius, abs(point - self.point))
 
     def allow_for_lag(self, window: float, seconds: float) -> None:
@@ -71,20 +92,11 @@ class PositionFilter:
         lag = min(_LAG_A_SECOND * max(window - _FRESH_WINDOW, 0.0), _MOST_LAG)
         self.radius = math.hypot(self.radius, lag * abs(self.point - self._trail))
 
-    def _mix(self, seconds: float) -> list[tuple[float, complex, float]]:
-        """The states, given that the device may just have changed its mode."""
-        overall = sum([chance * (var + abs(at - self.point) ** 2 / 2) for chance, at, var in self._states])
-        change, mixed = -math.expm1(-((seconds / _MODE_SECONDS) ** 2)), []
-        for mode, (chance, at, variance) in zip(_MODES, self._states, strict=True):
-            chance += change * (mode.prior - chance)
-            changed, gap = change * mode.prior / chance, self.point - at
-            variance += changed * (overall - variance + (1 - changed) * abs(gap) ** 2 / 2)
-            mixed.append((chance, at + changed * gap, variance))
-        return mixed
-
     def _update_radius(self, radius: float, distance: float) -> None:
         """The latest scans' radius, less the jitter that averaging removed. It always holds the last fix."""
-        self._latest_radius += (1 - self.resting / 2) * (radius - self._latest_radius)
-        self._jitter += _MEAN_GAIN * (min(distance / self._latest_radius, 0.5) ** 2 - self._jitter)
-        narrowing = max(math.sqrt(1 - 2 * self._jitter), _LEAST_NARROWING)
-        self.radius = max(self._latest_radius * narrowing, distance)
+        latest = self._latest_radius = radius + 0.5 * self.resting * (self._latest_radius - radius)
+        jitter = distance / latest if distance < 0.5 * latest else 0.5
+        self._jitter += _MEAN_GAIN * (jitter * jitter - self._jitter)
+        narrowing = math.sqrt(1.0 - 2.0 * self._jitter)
+        latest *= narrowing if narrowing > _LEAST_NARROWING else _LEAST_NARROWING
+        self.radius = latest if latest > distance else distance

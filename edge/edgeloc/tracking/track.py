@@ -4,16 +4,13 @@ from dataclasses import replace
 
 from edgeloc.fix import Fix
 from edgeloc.locator import Analysis
-from edgeloc.model.estimate import Belief
 from edgeloc.model.manifest import Manifest
-from edgeloc.tracking.places import Layout, PlaceFilter
+from edgeloc.tracking.places import Layout, certainty_of
 from edgeloc.tracking.position import PositionFilter
-from edgeloc.tracking.zones import ZoneChoice
+from edgeloc.tracking.zones import ZoneFilter
 
 _SHORTEST_STEP = 1.0
 """No radio scans faster, so closer times only show that scans were delivered together."""
-_CERTAIN = 0.98
-"""A scan that is this sure of the zone in use leaves nothing to weigh, so the filter starts from it."""
 _LONGEST_STAY = 30
 """The confidence is a mean over at most this many scans."""
 _ALARMING_FALL = 0.6
@@ -25,30 +22,30 @@ class Track:
         self._manifest, self._layout = manifest, layout
         self._zone = analysis.estimate.zone
         self._position = self._start_position(analysis)
-        belief = self._belief(analysis)
-        self._places = PlaceFilter(layout, belief)
-        likeliest = int(layout.zone_of[belief.places[belief.probabilities.argmax()]])
-        self._choice = ZoneChoice(layout.index_of.get(self._zone, likeliest))
+        self._zones = None
+        if len(layout.zones) > 1:
+            self._zones = ZoneFilter(self._named_zone(analysis), certainty_of(analysis.estimate))
         self._last, self._confidence = analysis.fix, analysis.fix.confidence
         self._mean_confidence, self._stay = self._confidence or 0.0, 1
         self._last_was_unknown = False
 
     def update(self, analysis: Analysis, seconds: float) -> Fix:
         """Take in a scan that looks like the site, ``seconds`` after the last one that did."""
-        seen, point, seconds = analysis.estimate.zone, _point(analysis), max(seconds, _SHORTEST_STEP)
+        seen, point, before = analysis.estimate.zone, _point(analysis), self._zone
+        seconds = max(seconds, _SHORTEST_STEP)
         # Each building may have coordinates of its own, and a zone may have none.
-        position = self._position if point is not None and seen.building == self._zone.building else None
+        position = self._position if point is not None and seen.building == before.building else None
         if position and point is not None:
             position.update(point, self._radius(analysis), seconds)
-            position.allow_for_lag(analysis.scan.window or 0.0, seconds)
-        self._confidence, before = analysis.fix.confidence, self._zone
-        if len(self._layout.zones) > 1:
-            self._update_zone(analysis, position, seconds)
+            if analysis.scan.window:
+                position.allow_for_lag(analysis.scan.window, seconds)
+        self._confidence = analysis.fix.confidence
+        has_moved = self._zones is not None and self._update_zone(self._zones, analysis, position, seconds)
         if position is None and self._zone == seen:
             self._position = self._start_position(analysis)
-        elif self._zone.building != before.building or self._zone in self._layout.unlocated:
+        elif has_moved and (position is None or self._zone in self._layout.unlocated):
             self._position = None
-        self._steady_confidence(self._zone == before and (position is None or position.resting > 0.5))
+        self._steady_confidence(not has_moved and (position is None or position.resting > 0.5))
         self._last, self._last_was_unknown = analysis.fix, False
         return self._fix(analysis.fix)
 
@@ -67,21 +64,33 @@ class Track:
         self._last_was_unknown = True
         return self._fix(analysis.fix) if agrees else analysis.fix
 
-    def _update_zone(self, analysis: Analysis, position: PositionFilter | None, seconds: float) -> None:
-        estimate, belief = analysis.estimate, self._belief(analysis)
-        if estimate.zone == self._zone and estimate.certainty >= _CERTAIN:
-            self._places = PlaceFilter(self._layout, belief)
-            self._choice.confirm()
-            return
-        point, resting = (position.point, position.resting) if position else (None, 0.0)
-        chances = self._places.update(belief, point, self._radius(analysis), seconds)
-        self._choice.update(chances, resting, is_mean=analysis.scan.window is not None)
-        self._zone = self._layout.zones[self._choice.zone]
-        # Mistakes persist along a track, so the past may lift the scan's own certainty only halfway.
-        chance = chances.item(self._choice.zone)
-        own = estimate.certainty if estimate.zone == self._zone else 1 - estimate.certainty
-        tracked = replace(estimate, certainty=min(chance, (chance + own) / 2))
-        self._confidence = self._manifest.calibration.confidence(tracked)
+    def _update_zone(
+        self, zones: ZoneFilter, analysis: Analysis, position: PositionFilter | None, seconds: float
+    ) -> bool:
+        """Whether the zone has changed."""
+        estimate, before = analysis.estimate, zones.zone
+        named = before if estimate.zone is self._zone else self._named_zone(analysis)
+        point, resting = (position.point, position.resting) if position else (None, None)
+        zones.update(
+            named,
+            certainty_of(estimate),
+            lambda: self._layout.zone_chances(estimate, point, self._radius(analysis)),
+            resting,
+            seconds,
+        )
+        if zones.zone != named:
+            self._confidence = self._manifest.calibration.confidence(
+                replace(estimate, certainty=zones.chance)
+            )
+        self._zone = self._layout.zones[zones.zone]
+        return zones.zone != before
+
+    def _named_zone(self, analysis: Analysis) -> int:
+        named = self._layout.index_of.get(analysis.estimate.zone)
+        if named is None:
+            # A method that chooses each label by itself may put together a zone that the site lacks.
+            return int(self._layout.zone_chances(analysis.estimate, None, self._radius(analysis)).argmax())
+        return named
 
     def _steady_confidence(self, is_staying: bool) -> None:
         """A still device's confidence is the mean over its stay, since that of single scans wavers."""
@@ -91,9 +100,6 @@ class Track:
         self._mean_confidence += (self._confidence - self._mean_confidence) / self._stay
         if self._confidence > self._mean_confidence - _ALARMING_FALL:
             self._confidence = self._mean_confidence
-
-    def _belief(self, analysis: Analysis) -> Belief:
-        return analysis.estimate.belief or self._layout.belief_from(analysis.estimate, self._radius(analysis))
 
     def _radius(self, analysis: Analysis) -> float:
         return analysis.fix.radius or self._layout.spacing

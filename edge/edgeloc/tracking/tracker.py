@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +19,7 @@ USUAL_STEP = 3.0
 """Seconds that a Wi-Fi scan takes. It is the step between two scans whose times do not tell."""
 MEMORY_SECONDS = 600.0
 """After a longer gap a track starts afresh."""
+_LONGEST_KEY = 64
 
 
 @dataclass(slots=True)
@@ -54,7 +55,7 @@ class Tracker:
             raise ValueError("max_devices must be at least 1")
         self._locator, self._max_devices = locator, max_devices
         self._layout = Layout(locator.manifest.places)
-        self._devices: OrderedDict[bytes, _Device] = OrderedDict()
+        self._devices: OrderedDict[Hashable, _Device] = OrderedDict()
         self._lock = threading.Lock()
 
     def update(self, scan: Scan | Mapping[str, Any]) -> Fix:
@@ -127,6 +128,8 @@ def _is_before(scan: Scan, device: _Device) -> bool:
     return scan.time is not None and device.time is not None and scan.time < device.time
 
 
-def _key(device: str | None) -> bytes:
-    """Of a fixed size, however long the name."""
+def _key(device: str | None) -> Hashable:
+    """Of a bounded size, however long the name."""
+    if not isinstance(device, str) or len(device) <= _LONGEST_KEY:
+        return device
     return hashlib.blake2b(ascii(device).encode(), digest_size=16).digest()

@@ -1,58 +1,145 @@
-"""When the answered zone changes: a CUSUM test on the log-odds of the likeliest zone against it."""
+"""Which zone a device is in: Shiryaev's test, the forward filter of a model in which it stays or moves once.
+
+A rival takes over when the odds that the device has moved there pass a threshold. That stands for how seldom
+the device moves, and is learned from the track's own scans. All odds but the rivals' own are logarithms.
+"""
 
 import math
+from collections.abc import Callable
 
 from edgeloc.arrays import Floats
 
-_THRESHOLD = 0.75
-"""The log-odds that any rival must gather."""
-_THRESHOLD_AT_REST, _THRESHOLD_IN_DOUBT = 6.0, 9.5
-"""What is added to them where the device seems at rest, and for a rival in doubt."""
-_SLACK = 1.9
-"""What a rival in doubt forfeits at each single scan. A window of packets is a mean, and wavers less."""
-_MOST_A_SCAN = 4.0
-_BRIEF_LEAD = 6.0
-"""A zone that loses the lead within about this many scans falls into doubt."""
-_DOUBT_KEPT = 0.98
-"""The share of a doubt that is left after each scan."""
-_REMEMBERED = 2
-"""How many former leaders are doubted. A device that has passed more zones than that is on a round."""
-_OUTWEIGHED = 1e5
-"""If two zones are this much likelier than the one in use, any doubt is only between those two."""
+_NO_CHANCE = 1e-13
+"""No zone has less."""
+_ROUNDING = 1e-7
+"""A certainty comes from float32, so what it leaves to other zones is no finer than this."""
+
+_THRESHOLD = 2.0
+_FOR_A_RETURN, _FOR_REST, _FOR_WAVERING = 5.7, 11.0, 0.75
+"""What is added to it for the zone that was just left, for a device at rest, and times the wavering."""
+_SLACK = 0.19
+"""What a rival forfeits at each scan, times the wavering, so that noise alone never adds up to a move."""
+_CLEAR, _MOST_CLARITY = 6.5, 7.0
+"""Scans whose odds average the first leave no threshold. One scan counts for at most the second."""
+_FIRST_WAVERING = 3.2
+_LONGEST_MEAN, _FRESH_MEAN = 50, 3
+"""How many scans the clarity and the wavering are means of: at most, and just after a hasty return."""
+_RECENT = 22
+_PASSING, _LINGERING = 0.3, 0.42
+"""A device is passing through many zones if its own and the rival have under the first share of the recent
+scans, and lingers if they have over the second."""
+_SETTLED = 10
+"""After a stay of this many scans, one scan alone does not move a device at rest."""
+_RESTFUL_STAY = 250
+"""Without a position, a stay of this many scans makes rest as likely as not."""
+_LONG_STEP = 30.0
+"""Seconds. Beyond this, the chance of a move grows with the wait, and nothing is settled."""
+_LEAST_ODDS, _MOST_ODDS = 0.37, 1e100
+"""A rival with less is dropped. The limit keeps the odds finite."""
 
 
-class ZoneChoice:
-    """A walker's new zone is taken at once. One that keeps winning and losing the lead must prove itself."""
+class ZoneFilter:
+    """Zones are numbers. Where scans are clear it follows each one, and where they waver it asks for more."""
 
-    def __init__(self, zone: int) -> None:
-        self.zone = self._leader = zone
-        self._lead_scans = 1
-        self._doubts = {zone: 0.0}
-        """By zone. The latest leader comes last."""
-        self._evidence = 0.0
+    def __init__(self, zone: int, certainty: float) -> None:
+        self.zone = zone
+        self.chance = certainty
+        """Of the zone in use, as of the last scan that named another."""
+        self._rivals: dict[int, float] = {}
+        """The odds of a move to each zone that scans have named, as multiples of one step's prior odds."""
+        self._left: int | None = None
+        self._stay, self._averaged = 1, 2
+        self._recent, self._was_resting = [zone], True
+        self._clarity, self._wavering = 0.0, _FIRST_WAVERING
+        """The mean of the odds that scans gave the zone in use, and of the product of successive changes."""
+        self._odds = _log_odds(certainty)
+        self._change: float | None = None
 
-    def update(self, chances: Floats, resting: float, is_mean: bool) -> None:
-        self._follow_lead(int(chances.argmax()))
-        if self._leader == self.zone:
+    def update(
+        self,
+        named: int,
+        certainty: float,
+        chances: Callable[[], Floats],
+        resting: float | None,
+        seconds: float,
+    ) -> None:
+        """Take in a scan: the zone that it names, how surely, and a way to each zone's chance."""
+        odds = _log_odds(certainty)
+        # A wild scan looks like a leap, so whether the device has settled is judged from those before it.
+        may_move = named != self.zone and not self._is_settled(seconds)
+        self._was_resting = resting is None or resting > 0.5
+        if named == self.zone and not self._rivals:
+            # Most scans end here, without the cost of their belief.
+            self._learn(named, odds)
             return
-        has_left = (chances > _OUTWEIGHED * chances[self.zone]).sum() > 1
-        doubt = 0.0 if has_left else min(self._doubts[self._leader], 1.0)
-        odds = chances.item(self._leader) / max(chances.item(self.zone), math.exp(-2 * _MOST_A_SCAN))
-        slack = 0.0 if is_mean else _SLACK * doubt
-        self._evidence = max(self._evidence + min(math.log(odds), _MOST_A_SCAN) - slack, 0.0)
-        if self._evidence > _THRESHOLD + _THRESHOLD_AT_REST * resting + _THRESHOLD_IN_DOUBT * doubt:
-            self.zone = self._leader
+        if may_move and self._clarity >= _CLEAR:
+            self._move(named, odds)
+            return
+        zones = chances() + _NO_CHANCE
+        if named != self.zone:
+            self._rivals.setdefault(named, 0.0)
+        self._weigh_rivals(zones, seconds)
+        if may_move and math.log(self._rivals[named] + _NO_CHANCE) > self._threshold(named, resting):
+            self._move(named, odds)
+            return
+        self._rivals = {zone: lead for zone, lead in self._rivals.items() if lead > _LEAST_ODDS}
+        if named != self.zone:
+            own = zones.item(self.zone)
+            odds = math.log(own / zones.item(named))
+            self.chance = (min(own, 1.0) + self._share(self.zone)) / 2
+        self._learn(named, odds)
 
-    def confirm(self) -> None:
-        """Count a scan that leaves no question about the zone in use."""
-        self._follow_lead(self.zone)
+    def _weigh_rivals(self, chances: Floats, seconds: float) -> None:
+        own, steps = chances.item(self.zone), max(seconds / _LONG_STEP, 1.0)
+        slack = _SLACK * self._wavering * self._doubt()
+        for zone, odds in self._rivals.items():
+            odds = (odds + steps) * chances.item(zone) / own * math.exp(-slack * self._lingering(zone))
+            self._rivals[zone] = min(odds, _MOST_ODDS)
 
-    def _follow_lead(self, leader: int) -> None:
-        doubts = {zone: doubt * _DOUBT_KEPT for zone, doubt in self._doubts.items()}
-        if leader != self._leader:
-            doubts[self._leader] += math.exp(-self._lead_scans / _BRIEF_LEAD)
-            doubts[leader] = doubts.pop(leader, 0.0)
-            doubts = dict(list(doubts.items())[-1 - _REMEMBERED :])
-            self._leader, self._lead_scans, self._evidence = leader, 0, 0.0
-        self._doubts = doubts
-        self._lead_scans += 1
+    def _doubt(self) -> float:
+        return min(max(1 - self._clarity / _CLEAR, 0.0), 1.0)
+
+    def _share(self, zone: int) -> float:
+        return self._recent.count(zone) / len(self._recent)
+
+    def _lingering(self, rival: int) -> float:
+        share = self._share(self.zone) + self._share(rival)
+        return min(max((share - _PASSING) / (_LINGERING - _PASSING), 0.0), 1.0)
+
+    def _is_settled(self, seconds: float) -> bool:
+        is_steady = self._was_resting and self._recent[-1] == self.zone
+        return is_steady and self._stay > _SETTLED and seconds <= _LONG_STEP
+
+    def _threshold(self, rival: int, resting: float | None) -> float:
+        if resting is None:
+            resting = self._stay / (self._stay + _RESTFUL_STAY)
+        staying = self._lingering(rival) * (_FOR_REST * resting + _FOR_WAVERING * self._wavering)
+        return self._doubt() * (_THRESHOLD + staying + _FOR_A_RETURN * (rival == self._left))
+
+    def _move(self, zone: int, odds: float) -> None:
+        is_hasty_return = zone == self._left and self._stay < _RECENT
+        self._left, self.zone, self._rivals, self._stay = self.zone, zone, {}, 0
+        if is_hasty_return:
+            # The last move may have been a mistake, so the scans are less to be trusted than they seemed.
+            self._averaged = min(self._averaged, _FRESH_MEAN - 1)
+        self._learn(zone, -odds if is_hasty_return else odds, wavers=is_hasty_return)
+        self._odds = odds
+
+    def _learn(self, named: int, odds: float, wavers: bool = True) -> None:
+        if self._averaged < _LONGEST_MEAN:
+            self._averaged += 1
+        if wavers:
+            # A move is one great change among small ones, and so adds less to a product than to a square.
+            change = abs(odds - self._odds)
+            product = change * (change if self._change is None else self._change)
+            self._wavering += (product - self._wavering) / self._averaged
+            self._change = change
+        clarity = odds if abs(odds) < _MOST_CLARITY else math.copysign(_MOST_CLARITY, odds)
+        self._clarity += (clarity - self._clarity) / self._averaged
+        self._odds, self._stay = odds, self._stay + 1
+        self._recent.append(named)
+        del self._recent[:-_RECENT]
+
+
+def _log_odds(chance: float) -> float:
+    return math.log((chance + _ROUNDING) / (1 - chance + _ROUNDING))
