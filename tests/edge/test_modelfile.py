@@ -53,6 +53,13 @@ def test_a_truncated_file_is_refused(model_path, tmp_path, share):
         Locator.load(tmp_path / "cut")
 
 
+def test_a_file_that_lacks_only_its_last_bytes_is_refused(model_path, tmp_path):
+    for lost in range(1, 12):
+        (tmp_path / "cut").write_bytes(model_path.read_bytes()[:-lost])
+        with pytest.raises(ModelError, match="damaged or cut short"):
+            Locator.load(tmp_path / "cut")
+
+
 def test_a_flipped_bit_is_refused_or_harmless(model_path, tmp_path, locator, scan):
     content = model_path.read_bytes()
     headers = [*range(50), *range(len(content) - 150, len(content))]
