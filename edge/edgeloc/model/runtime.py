@@ -31,6 +31,8 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
+        # A model may have dozens of forests, and each would keep a pool of memory that it hardly uses.
+        options.enable_cpu_mem_arena = b"TreeEnsemble" not in content
         options.add_session_config_entry("session.load_model_format", "ONNX")
         # Its rewriting of quantised graphs would decode a table's bytes again for each node that reads them.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
@@ -38,6 +40,7 @@ class Graph:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(f"a graph in the model does not load ({error}); train it again") from error
+        self._session._model_bytes = None  # onnxruntime keeps them only to start again on another provider
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, Any], names: list[str] | None = None) -> list[Any]:
