@@ -10,8 +10,9 @@ demo: $(VENV)/.train
 	"$(PYTHON)" -m edgeloc demo demo
 	cd demo && PATH="$(abspath $(VENV))/bin:$$PATH" edgeloc predict scan.json
 
+# The tests fill every core, so more threads or workers within a test would only get in each other's way.
 test: $(VENV)/.dev
-	"$(PYTHON)" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 "$(PYTHON)" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev
 	"$(PYTHON)" -m ruff check .

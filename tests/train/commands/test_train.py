@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from edgeloc import Locator
 from edgeloc.cli import main
-from edgeloc_converters import blend
+from edgeloc_converters.graph import GraphBuilder
 from edgeloc_train.simulation.demo import survey_lines
 
 
@@ -55,9 +55,9 @@ def test_a_graph_that_disagrees_with_its_estimator_is_not_written(
     folder, site, monkeypatch, operator, wrong, expert
 ):
     (folder / "survey.jsonl").write_text(survey_lines(site.sample(30)))
-    node = blend.GraphBuilder.node
+    node = GraphBuilder.node
     monkeypatch.setattr(
-        blend.GraphBuilder,
+        GraphBuilder,
         "node",
         lambda self, name, *a, **k: node(self, wrong if name == operator else name, *a, **k),
     )
