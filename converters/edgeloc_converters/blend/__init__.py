@@ -5,13 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from edgeloc.methods.blend.fusion import Fusion
 from edgeloc.methods.blend.region import Region
-from edgeloc.methods.blend.summary import Summary
-from edgeloc.model.estimate import CUES, Estimate, Heard
-from edgeloc.model.familiarity import graph_inputs
+from edgeloc.model.estimate import Heard
 from edgeloc.model.runtime import Graph
-from edgeloc_converters.agreement import require_agreement
 from edgeloc_converters.blend.checking import require_same_answers
 from edgeloc_converters.blend.experts import EXPERTS, Experts
 from edgeloc_converters.blend.fusion import add_fusion
