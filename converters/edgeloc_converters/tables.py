@@ -60,7 +60,7 @@ class ScanNodes:
         kinds = None if is_beacon is None else graph.value(kind_table(is_beacon))[rows]
         if row_of is not None and not np.array_equal(row_of, np.arange(len(row_of))):
             table = graph.value(row_of, np.int64)
-            rows, offline = table[rows], offline and table[offline]
+            rows, offline = table[rows], None if offline is None else table[offline]
         strengths = levels.linear([[1 / -SILENCE]], [1]).apply("Clip", 1 / -SILENCE)
         return cls(graph, rows, levels, strengths, shape, count, offline, kinds)
 

@@ -60,6 +60,11 @@ def test_a_file_that_lacks_only_its_last_bytes_is_refused(model_path, tmp_path):
             Locator.load(tmp_path / "cut")
 
 
+def test_a_line_end_that_a_transfer_added_does_no_harm(model_path, tmp_path, locator, scan):
+    (tmp_path / "longer").write_bytes(model_path.read_bytes() + b"\n")
+    assert Locator.load(tmp_path / "longer").locate(scan) == locator.locate(scan)
+
+
 def test_a_flipped_bit_is_refused_or_harmless(model_path, tmp_path, locator, scan):
     content = model_path.read_bytes()
     headers = [*range(50), *range(len(content) - 150, len(content))]

@@ -13,6 +13,7 @@ from pytest import approx
 from edgeloc import Locator, Scan, ScanError, Tracker
 from edgeloc.model.calibration import Calibration
 from edgeloc.site import Frame
+from edgeloc.tracking.zones import ZoneFilter
 from edgeloc_train.methods.options import Options
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.training import fit_uncalibrated
@@ -99,6 +100,37 @@ def test_one_odd_scan_moves_a_settled_device_only_after_a_long_wait(site, step, 
     rng = np.random.default_rng(0)
     scans = timed(site.scans(*WEST, 20, rng) + site.scans(*EAST, 2, rng), step)
     assert [fix.room for fix in track(request.getfixturevalue(kind), scans)[-2:]] == [room, "0A2"]
+
+
+@pytest.mark.parametrize("pattern", ["AB" * 15, "AAAAABABA", "AAAAAAB" * 6])
+def test_sure_scans_that_alternate_do_not_hold_up_a_later_move(pattern):
+    zones, chances = ZoneFilter(0, 1.0), np.eye(2)
+
+    def hear(zone):
+        zones.update(zone, 1.0, lambda: chances[zone], None, 10)
+
+    for letter in pattern:
+        hear("AB".index(letter))
+    goal = 1 - zones.zone
+    for _ in range(3):
+        hear(goal)
+    assert zones.zone == goal
+
+
+def test_a_zone_that_every_scan_names_wins_however_slight_its_lead():
+    zones = ZoneFilter(0, 0.6)
+    for _ in range(12):
+        assert zones.zone == 0
+        zones.update(1, 0.51, lambda: np.array([0.49, 0.51]), 1.0, 10)
+    assert zones.zone == 1
+
+
+def test_the_old_room_is_not_sure_while_a_move_is_pending(rooms_alone, site):
+    rng = np.random.default_rng(0)
+    scans = timed(site.scans(*WEST, 25, rng) + site.scans(*EAST, 1, rng), 10)
+    *_, before, pending = track(rooms_alone, scans)
+    assert (before.room, pending.room) == ("0A1", "0A1")
+    assert before.confidence > 0.9 > pending.confidence
 
 
 def test_a_device_that_returns_between_two_rooms_leaves_the_room_that_it_visited(locator, site, at):

@@ -94,7 +94,7 @@ class Experts:
         logits = [network.add_to(scan, power) for network, power in zip(self.networks, POWERS, strict=False)]
         logits = logits or [graph.value([[0]]) for _ in POWERS]
         places, columns = self._add_shortlists(logits) if self.has_shortlist else (None, None)
-        similarities = self.survey_scans.add_to(scan, places and self._add_scans_at(places))
+        similarities = self.survey_scans.add_to(scan, None if places is None else self._add_scans_at(places))
         if scan.offline:
             share = self.survey_scans.add_missing_share(scan.offline, similarities)
             say = (1 - share * _FADE).apply("Relu")

@@ -23,6 +23,7 @@ def suits(trees: Sequence[Any]) -> bool:
     return (
         sum(tree.node_count for tree in trees) >= FEWEST_NODES
         and max(tree.max_depth for tree in trees) <= MOST_LEVELS
+        and all(map(_is_depth_first, trees))
         and max(_most_classes(tree) for tree in trees) <= MOST_CLASSES_A_LEAF
     )
 
@@ -48,7 +49,7 @@ def sum_votes(builder: GraphBuilder, trees: Sequence[Any], thresholds: Floats, f
 
 
 def _walk(builder: GraphBuilder, trees: Sequence[Any], thresholds: Floats, features: str, nodes: str) -> str:
-    """scikit-learn puts a node's left child just after it. At a leaf, a scan goes right by no steps."""
+    """A node's left child is just after it. At a leaf, a scan goes right by no steps."""
     steps = np.concatenate([tree.children_right - np.arange(tree.node_count) for tree in trees])
     is_leaf = steps < 0
     columns = np.concatenate([tree.feature for tree in trees])
@@ -74,6 +75,11 @@ def _votes(trees: Sequence[Any]) -> tuple[Ints, Ints, Floats]:
     width = max(map(len, votes))
     table = np.array([[*vote, *[(0, 0.0)] * (width - len(vote))] for vote in votes])
     return np.array(rows), table[..., 0].astype(np.int64), table[..., 1]
+
+
+def _is_depth_first(tree: Any) -> bool:
+    forks = np.flatnonzero(tree.children_left >= 0)
+    return np.array_equal(tree.children_left[forks], forks + 1)
 
 
 def _most_classes(tree: Any) -> int:

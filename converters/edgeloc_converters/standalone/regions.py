@@ -7,7 +7,7 @@ import onnx
 from numpy.typing import DTypeLike
 
 from edgeloc.methods.blend import graph_name
-from edgeloc.methods.blend.region import Region
+from edgeloc.methods.blend.region import read_regions
 from edgeloc.methods.blend.routing import Router
 from edgeloc.methods.blend.summary import MOMENTS, TINY, Summary
 from edgeloc.model.estimate import CUES
@@ -72,7 +72,7 @@ def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> EstimateVa
 
 def _add_region(graph: ValueGraph, model: Model, index: int, inputs: dict[str, str]) -> list[Value]:
     places, settings = model.manifest.places, model.manifest.settings
-    region = Region(places, np.array(settings["regions"][index]), settings["midpoints"][index])
+    (region,) = read_regions(places, [settings["regions"][index]], [settings["midpoints"][index]])
     name, summary = graph_name(index), Summary(region)
     numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)["summary"])
     zone = numbers[range(len(region.zones))].cast().argmax()

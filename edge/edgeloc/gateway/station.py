@@ -240,7 +240,7 @@ class Station:
             fix, alone = tracked.fix, tracked.analysis.fix
         else:
             fix = alone = self.locate_alone(scan)
-        return fix if has_wall_time else replace(fix, time=time.time()), alone
+        return (fix if has_wall_time else replace(fix, time=time.time())), alone
 
     def _record(self, fix: Fix, seen: float | None, readings_hash: int | None) -> None:
         name = fix.device or self.name

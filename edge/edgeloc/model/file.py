@@ -101,8 +101,9 @@ def _unpack(content: bytes) -> Model:
         # With any other compression, zipfile cannot limit the memory that unpacking takes.
         if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in archive.infolist()):
             raise ValueError("it is not compressed with deflate")
-        # A zip ends with its comment's length and its comment. zipfile accepts a comment that was cut short.
-        if not content.endswith(len(archive.comment).to_bytes(2, "little") + archive.comment):
+        # A zip ends with its comment's length and its comment. zipfile accepts a seal that was cut short.
+        ends_in_seal = content.endswith(_SEAL_BYTES.to_bytes(2, "little") + archive.comment)
+        if ends_in_seal and len(archive.comment) < _SEAL_BYTES:
             raise ValueError("its end is missing")
         is_sealed = archive.comment == _seal(memoryview(content)[:-_SEAL_BYTES])
         if not is_sealed and (broken := archive.testzip()):

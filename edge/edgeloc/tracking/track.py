@@ -45,7 +45,8 @@ class Track:
             self._position = self._start_position(analysis)
         elif has_moved and (position is None or self._zone in self._layout.unlocated):
             self._position = None
-        self._steady_confidence(not has_moved and (position is None or position.resting > 0.5))
+        is_staying = not has_moved and (position is None or position.resting > 0.5)
+        self._steady_confidence(is_staying, is_contested=seen != self._zone)
         self._last, self._last_was_unknown = analysis.fix, False
         return self._fix(analysis.fix)
 
@@ -92,13 +93,16 @@ class Track:
             return int(self._layout.zone_chances(analysis.estimate, None, self._radius(analysis)).argmax())
         return named
 
-    def _steady_confidence(self, is_staying: bool) -> None:
-        """A still device's confidence is the mean over its stay, since that of single scans wavers."""
+    def _steady_confidence(self, is_staying: bool, is_contested: bool) -> None:
+        """A still device's confidence is the mean over its stay, since that of single scans wavers.
+
+        A scan that names another zone may be the first of a move, so its doubt is not averaged away.
+        """
         if self._confidence is None:
             return
         self._stay = min(self._stay + 1, _LONGEST_STAY) if is_staying else 1
         self._mean_confidence += (self._confidence - self._mean_confidence) / self._stay
-        if self._confidence > self._mean_confidence - _ALARMING_FALL:
+        if not is_contested and self._confidence > self._mean_confidence - _ALARMING_FALL:
             self._confidence = self._mean_confidence
 
     def _radius(self, analysis: Analysis) -> float:

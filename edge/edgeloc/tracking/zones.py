@@ -21,7 +21,10 @@ _SLACK = 0.19
 """What a rival forfeits at each scan, times the wavering, so that noise alone never adds up to a move."""
 _CLEAR, _MOST_CLARITY = 6.5, 7.0
 """Scans whose odds average the first leave no threshold. One scan counts for at most the second."""
-_FIRST_WAVERING = 3.2
+_FIRST_WAVERING, _MOST_WAVERING = 3.2, 25.0
+"""Without a limit, sure scans that alternate would raise the slack beyond what any scan can make up for."""
+_UNANIMOUS = 11
+"""After so many scans in a row for one rival, it takes over at the next, whatever its odds."""
 _LONGEST_MEAN, _FRESH_MEAN = 50, 3
 """How many scans the clarity and the wavering are means of: at most, and just after a hasty return."""
 _RECENT = 22
@@ -44,7 +47,7 @@ class ZoneFilter:
     def __init__(self, zone: int, certainty: float) -> None:
         self.zone = zone
         self.chance = certainty
-        """Of the zone in use, as of the last scan that named another."""
+        """That the zone in use is right. It is worked out only for a scan that names another."""
         self._rivals: dict[int, float] = {}
         """The odds of a move to each zone that scans have named, as multiples of one step's prior odds."""
         self._left: int | None = None
@@ -72,7 +75,8 @@ class ZoneFilter:
             # Most scans end here, without the cost of their belief.
             self._learn(named, odds)
             return
-        if may_move and self._clarity >= _CLEAR:
+        is_unanimous = self._recent[-_UNANIMOUS:].count(named) == _UNANIMOUS
+        if may_move and (self._clarity >= _CLEAR or is_unanimous):
             self._move(named, odds)
             return
         zones = chances() + _NO_CHANCE
@@ -123,6 +127,7 @@ class ZoneFilter:
             # The last move may have been a mistake, so the scans are less to be trusted than they seemed.
             self._averaged = min(self._averaged, _FRESH_MEAN - 1)
         self._learn(zone, -odds if is_hasty_return else odds, wavers=is_hasty_return)
+        # A hasty return is learned as a wrong scan, but the next change is from its true odds.
         self._odds = odds
 
     def _learn(self, named: int, odds: float, wavers: bool = True) -> None:
@@ -133,7 +138,7 @@ class ZoneFilter:
             change = abs(odds - self._odds)
             product = change * (change if self._change is None else self._change)
             self._wavering += (product - self._wavering) / self._averaged
-            self._change = change
+            self._wavering, self._change = min(self._wavering, _MOST_WAVERING), change
         clarity = odds if abs(odds) < _MOST_CLARITY else math.copysign(_MOST_CLARITY, odds)
         self._clarity += (clarity - self._clarity) / self._averaged
         self._odds, self._stay = odds, self._stay + 1
