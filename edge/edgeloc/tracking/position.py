@@ -21,11 +21,12 @@ No step counts as longer, or after a long gap every short move would pass for re
 _MODES = (
     _Mode(0.07, 2.0, 0.796),  # at rest, a device goes no further however long the wait
     _Mode(0.13, _MODE_SECONDS, 0.2),  # walking
-    _Mode(1.2, _MODE_SECONDS, 0.004),  # faster than scans can follow
+    _Mode(0.7, _MODE_SECONDS, 0.004),  # faster than scans can follow
 )
 _NOISE = 0.22
-"""The error of a fix that is new with each scan, in scales. The rest persists, so no mean removes it."""
-_FREEDOM = 12.0
+"""The error of a fix that is new with each scan, in scales. The rest persists, so no mean removes it.
+It grows with the square of the fix's own radius, since wild fixes have radii only a little wider."""
+_FREEDOM = 4.0
 """A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
 _TAIL = -1 - _FREEDOM / 2
 _MEAN_GAIN = 0.2
@@ -55,7 +56,7 @@ class PositionFilter:
     def update(self, point: complex, radius: float, seconds: float) -> None:
         """Every scan pays for this, so it uses sums and products of floats, which Python does fastest."""
         self._scale = scale = self._scale + _MEAN_GAIN * (radius - self._scale)
-        noise, span = _NOISE * _NOISE * scale * scale, seconds / _MODE_SECONDS
+        noise, span = (_NOISE * radius * radius / scale) ** 2, seconds / _MODE_SECONDS
         change = -math.expm1(-span * span)
         kept, overall = (1.0 - change) / self._evidence, self._variance
         # These are relative to the track's last point, so that the sums of squares lose no precision.
