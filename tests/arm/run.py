@@ -34,7 +34,7 @@ SCANS = 400
 LEAST_AGREEMENT = 0.995
 TOLERANCE = 0.05
 TIME_LIMIT = 600
-MOST_TO_PEER = 99
+MOST_TO_PEER = 14
 """A limit on ``blend``'s median time over the peer's, taking the median of the systems."""
 
 _ANSWER = Path(__file__).with_name("answer.py")
