@@ -24,13 +24,14 @@ _MODES = (
     _Mode(0.7, _MODE_SECONDS, 0.004),  # faster than scans can follow
 )
 _NOISE = 0.22
-"""The error of a fix that is new with each scan, in scales. The rest persists, so no mean removes it.
-It grows with the square of the fix's own radius, since wild fixes have radii only a little wider."""
+"""The error of a fix that is new with each scan, in its radii. The rest persists, so no mean removes it."""
 _FREEDOM = 4.0
 """A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
 _TAIL = -1 - _FREEDOM / 2
 _MEAN_GAIN = 0.2
 """Of the running means of the scale and the jitter."""
+_DRIFT_SECONDS, _FASTEST_DRIFT = 16.0, 0.25
+"""A device goes on at its mean velocity of this long. A step counts up to so many scales a second."""
 _LEAST_NARROWING = 0.8
 _FRESH_WINDOW = 2.0
 """Seconds. A longer window tells where a tag was, so a moving tag's radius must allow for the lag."""
@@ -44,29 +45,32 @@ class PositionFilter:
         self.resting = _MODES[0].prior
         """The chance that the device is at rest."""
         self._variance = (_NOISE * radius) ** 2
-        self._states = [(mode.prior, point.real, point.imag, self._variance) for mode in _MODES]
-        """Each mode's chance times ``_evidence``, its x and y, and its variance."""
+        self._states = [(mode.prior, 0.0, 0.0, self._variance) for mode in _MODES]
+        """Each mode's chance times ``_evidence``, its x and y from the track's point, and its variance."""
         self._evidence = 1.0
         self._scale = self._latest_radius = radius
         self._jitter = 0.0
         """The mean square of the distance from a fix to the track, in radii."""
+        self._velocity = 0j
         self._trail = point
         """Where the track was about a window ago."""
 
     def update(self, point: complex, radius: float, seconds: float) -> None:
         """Every scan pays for this, so it uses sums and products of floats, which Python does fastest."""
         self._scale = scale = self._scale + _MEAN_GAIN * (radius - self._scale)
-        noise, span = (_NOISE * radius * radius / scale) ** 2, seconds / _MODE_SECONDS
+        noise, span = (_NOISE * radius) ** 2, seconds / _MODE_SECONDS
         change = -math.expm1(-span * span)
         kept, overall = (1.0 - change) / self._evidence, self._variance
-        # These are relative to the track's last point, so that the sums of squares lose no precision.
-        last_x, last_y = self.point.real, self.point.imag
+        fading = math.exp(-seconds / _DRIFT_SECONDS)
+        foreseen = self.point + self._velocity * seconds * fading
+        # These are relative to the foreseen point, so that the sums of squares lose no precision.
+        last_x, last_y = foreseen.real, foreseen.imag
         fix_x, fix_y = point.real - last_x, point.imag - last_y
         states, evidence, sum_x, sum_y, sum_squares = [], 0.0, 0.0, 0.0, 0.0
         for index, (chance, x, y, variance) in enumerate(self._states):
             pace, longest_step, prior = _MODES[index]
             # The device may just have changed to this mode, and then starts from the mean of all.
-            x, y, chance = x - last_x, y - last_y, kept * chance + change * prior
+            chance = kept * chance + change * prior
             changed = change * prior / chance
             same = 1.0 - changed
             variance += changed * (overall - variance + 0.5 * same * (x * x + y * y))
@@ -76,15 +80,19 @@ class PositionFilter:
             miss_x, miss_y, left = fix_x - same * x, fix_y - same * y, noise / total
             chance *= (1.0 + (miss_x * miss_x + miss_y * miss_y) / (_FREEDOM * total)) ** _TAIL / total
             x, y, variance = fix_x - left * miss_x, fix_y - left * miss_y, noise - left * noise
-            states.append((chance, x + last_x, y + last_y, variance))
+            states.append((chance, x, y, variance))
             evidence += chance
             sum_x += chance * x
             sum_y += chance * y
             sum_squares += chance * (variance + 0.5 * (x * x + y * y))
         x, y = sum_x / evidence, sum_y / evidence
-        self._states, self._evidence = states, evidence
+        self._states = [(chance, own_x - x, own_y - y, variance) for chance, own_x, own_y, variance in states]
+        self._evidence = evidence
         self._variance = sum_squares / evidence - 0.5 * (x * x + y * y)
-        self.point, self.resting = complex(x + last_x, y + last_y), states[0][0] / evidence
+        velocity = (foreseen + complex(x, y) - self.point) / seconds
+        velocity /= max(abs(velocity) / (_FASTEST_DRIFT * scale), 1.0)
+        self._velocity = velocity + fading * (self._velocity - velocity)
+        self.point, self.resting = foreseen + complex(x, y), states[0][0] / evidence
         self._update_radius(radius, abs(point - self.point))
 
     def allow_for_lag(self, window: float, seconds: float) -> None:
