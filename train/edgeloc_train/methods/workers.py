@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from contextlib import suppress
 from functools import cache
 from multiprocessing import Pipe
@@ -12,6 +13,8 @@ from joblib import Parallel
 
 def in_workers(count: int) -> Parallel:
     """Runs jobs in ``count`` processes, or in one for each core with -1, and yields the results in order."""
+    # Ctrl-C leaves results unused, which is no cause for advice.
+    warnings.filterwarnings("ignore", ".*You could benefit from adjusting", module="joblib")
     reading_end, _ = _lifeline()
     return Parallel(
         count, return_as="generator", max_nbytes=None, initializer=_follow_parent, initargs=(reading_end,)
