@@ -75,7 +75,7 @@ def test_csi_levels_have_no_range_and_no_markers():
         ('{"a": ' + "[" * 100_000, "nested too deeply"),
         ('{"a": -' + "1" * 5000 + "}", "number too long"),
         (f"{GOOD}\n{GOOD}", "several"),
-        (gzip.compress(GOOD.encode())[:-12], "cannot read it to the end"),
+        (gzip.compress(GOOD.encode(), mtime=0)[:-12], "cannot read it to the end"),
     ],
     ids=lambda value: repr(value)[:40],
 )

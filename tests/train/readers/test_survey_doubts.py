@@ -44,7 +44,7 @@ LONG = "scan,room,bssid,rssi\n"
         ("time,room,ap1\n13/01/2026,a,-50\n01/14/2026,a,-50\n", "line 3"),
         ("x;y;ap1\n1,5;1.250;-50\n2.5;1;-50\n", "another decimal mark"),
         (b"PK\x03\x04 and so on", "save the sheet as CSV"),
-        (gzip.compress(b"room,ap1\n" + b"a,-50\n" * 99)[:-9], "cut short"),
+        (gzip.compress(b"room,ap1\n" + b"a,-50\n" * 99, mtime=0)[:-9], "cut short"),
         ("room,ap1\na,-50\n".encode("utf-16")[:-1], "damaged or cut short"),
     ],
 )
