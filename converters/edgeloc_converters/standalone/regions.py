@@ -7,7 +7,7 @@ import onnx
 from numpy.typing import DTypeLike
 
 from edgeloc.methods.blend import graph_name
-from edgeloc.methods.blend.region import read_regions
+from edgeloc.methods.blend.region import Region, read_regions
 from edgeloc.methods.blend.routing import Router
 from edgeloc.methods.blend.summary import MOMENTS, TINY, Summary
 from edgeloc.model.estimate import CUES
@@ -41,9 +41,9 @@ class EstimateValues:
 def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> EstimateValues:
     manifest = model.manifest
     inputs = {"indices": scan.indices.name, "levels": scan.levels.column().name, "offline": scan.offline.name}
-    regions = range(len(manifest.settings["regions"]))
+    regions = read_regions(manifest.places, manifest.settings["regions"], manifest.settings["midpoints"])
     if len(regions) == 1:
-        return EstimateValues(*_add_region(graph, model, 0, inputs))
+        return EstimateValues(*_add_region(graph, model, 0, regions[0], inputs))
     router = Router(manifest.settings["tiles"], len(manifest.access_points), len(regions))
     silence, power = manifest.settings["routing_curve"]
     curve = (scan.levels - silence).apply("Max", 1) ** power
@@ -52,7 +52,7 @@ def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> EstimateVa
     def add_one_of(parent: ValueGraph, some: range) -> list[Value]:
         """Halving keeps the branches few levels deep, which protobuf's readers require."""
         if len(some) == 1:
-            return _add_region(parent, model, some[0], inputs)
+            return _add_region(parent, model, some[0], regions[some[0]], inputs)
         low, high = some[: len(some) // 2], some[len(some) // 2 :]
         is_low = Value(parent, chosen.name) < high[0]
         names = parent.nodes(
@@ -67,12 +67,12 @@ def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> EstimateVa
             child.output(prefix + name, value.name, dtype, shape)
         return child.graph()
 
-    return EstimateValues(*add_one_of(graph, regions))
+    return EstimateValues(*add_one_of(graph, range(len(regions))))
 
 
-def _add_region(graph: ValueGraph, model: Model, index: int, inputs: dict[str, str]) -> list[Value]:
-    places, settings = model.manifest.places, model.manifest.settings
-    (region,) = read_regions(places, [settings["regions"][index]], [settings["midpoints"][index]])
+def _add_region(
+    graph: ValueGraph, model: Model, index: int, region: Region, inputs: dict[str, str]
+) -> list[Value]:
     name, summary = graph_name(index), Summary(region)
     numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)["summary"])
     zone = numbers[range(len(region.zones))].cast().argmax()
@@ -87,7 +87,7 @@ def _add_region(graph: ValueGraph, model: Model, index: int, inputs: dict[str, s
     )
     numbers = numbers.cast()
     return [
-        graph.value([places.zones.index(each) for each in region.zones], np.int64)[zone],
+        graph.value([model.manifest.places.zones.index(each) for each in region.zones], np.int64)[zone],
         has_position,
         centre.cast(),
         (scatter * vote_scatter).cast().apply("Abs") ** 0.25,
