@@ -1,4 +1,4 @@
-"""Fits a network by Adam, as scikit-learn's ``MLPClassifier`` does, in a third of its time.
+"""Fits a network by Adam, as scikit-learn's ``MLPClassifier`` does, but faster.
 
 It works in place on one array of all the weights, and never computes the loss itself.
 """
