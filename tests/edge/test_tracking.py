@@ -13,6 +13,7 @@ from pytest import approx
 from edgeloc import Locator, Scan, ScanError, Tracker
 from edgeloc.model.calibration import Calibration
 from edgeloc.site import Frame
+from edgeloc.tracking.position import PositionFilter
 from edgeloc.tracking.zones import ZoneFilter
 from edgeloc_train.methods.options import Options
 from edgeloc_train.simulation import SimulatedSite
@@ -166,6 +167,17 @@ def test_on_a_walk_the_radius_holds_and_is_not_inflated(locator, site, step):
     assert errors.mean() < 1.1 * raw.mean()
     assert np.mean(errors <= [fix.radius for fix in tracked]) >= 0.85
     assert np.mean([fix.radius for fix in tracked]) < 1.1 * np.mean([fix.radius for fix in alone])
+
+
+def test_fixes_that_stick_and_jump_behind_a_walker_are_led_and_the_lead_ends_at_rest():
+    position, errors = PositionFilter(0j, 10.0, (-100 - 100j, 100 + 100j)), []
+    for step in range(1, 31):
+        position.update(complex(6 * (step // 3)), 10.0, 2.0)
+        errors.append(position.point.real - 2 * step)
+    assert abs(np.mean(errors[9:])) < 1.5  # the fixes themselves are 2 behind, and a mean of them more
+    for _ in range(60):
+        position.update(60 + 0j, 10.0, 2.0)
+    assert position.point == approx(60, abs=0.1)
 
 
 def test_a_still_device_holds_still_however_seldom_it_scans(locator, site):

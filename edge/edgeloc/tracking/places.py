@@ -27,10 +27,14 @@ class Layout:
         self._is_all_located = bool(self._located.all())
         self.unlocated = set(self.zones) - {self.zones[zone] for zone in set(places.zone[self._located])}
         self._points = np.nan_to_num(places.position) @ (1, 1j)
-        points = self._points[self._located]
-        spread = float(points.std()) if len(points) else 0.0
+        points = self._points[self._located] if self._located.any() else self._points
+        spread = float(points.std())
         self.spacing = 4 * spread / math.sqrt(len(points)) if spread else 1.0
         """About the distance between places. It stands in for the radius of an uncalibrated model."""
+        low, high = (complex(end(points.real), end(points.imag)) for end in (np.min, np.max))
+        margin = complex(self.spacing, self.spacing) / 2
+        self.corners = low - margin, high + margin
+        """Of a box around all that was surveyed."""
 
     def zone_chances(self, estimate: Estimate, point: complex | None, radius: float) -> Floats:
         """The scan's belief, drawn towards the tracked point and summed by zone."""

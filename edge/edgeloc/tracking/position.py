@@ -19,19 +19,23 @@ _MODE_SECONDS = 12.0
 """After a gap this long the mode is an open question. Between quick scans it seldom changes.
 No step counts as longer, or after a long gap every short move would pass for rest."""
 _MODES = (
-    _Mode(0.07, 2.0, 0.796),  # at rest, a device goes no further however long the wait
-    _Mode(0.13, _MODE_SECONDS, 0.2),  # walking
-    _Mode(0.7, _MODE_SECONDS, 0.004),  # faster than scans can follow
+    _Mode(0.06, 2.0, 0.796),  # at rest, a device goes no further however long the wait
+    _Mode(0.135, _MODE_SECONDS, 0.2),  # walking
+    _Mode(0.5, _MODE_SECONDS, 0.004),  # faster than scans can follow
 )
-_NOISE = 0.22
+_NOISE = 0.26
 """The error of a fix that is new with each scan, in its radii. The rest persists, so no mean removes it."""
 _FREEDOM = 4.0
 """A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
 _TAIL = -1 - _FREEDOM / 2
 _MEAN_GAIN = 0.2
 """Of the running means of the scale and the jitter."""
-_DRIFT_SECONDS, _FASTEST_DRIFT = 16.0, 0.25
-"""A device goes on at its mean velocity of this long. A step counts up to so many scales a second."""
+_HEADING_SECONDS, _SLOWEST_WALK = 20.0, 0.025
+"""The heading is the mean direction of this long. A step of under so many scales a second counts for less."""
+_DRIFT, _LEAD = 0.04, 0.28
+"""On a steady heading, a device goes on by so many scales a second, and leads the modes' mean by so many."""
+_SURE_WALK = 0.1
+"""Where the mean chance of moving falls under this, the heading is only jitter, and the lead fades."""
 _LEAST_NARROWING = 0.8
 _FRESH_WINDOW = 2.0
 """Seconds. A longer window tells where a tag was, so a moving tag's radius must allow for the lag."""
@@ -40,18 +44,19 @@ _LAG_A_SECOND, _MOST_LAG = 0.75, 2.25
 
 
 class PositionFilter:
-    def __init__(self, point: complex, radius: float) -> None:
-        self.point, self.radius = point, radius
+    def __init__(self, point: complex, radius: float, corners: tuple[complex, complex]) -> None:
+        """The point stays between the lower and the upper of the ``corners``."""
+        self.point, self.radius, self._corners = point, radius, corners
         self.resting = _MODES[0].prior
         """The chance that the device is at rest."""
         self._variance = (_NOISE * radius) ** 2
         self._states = [(mode.prior, 0.0, 0.0, self._variance) for mode in _MODES]
-        """Each mode's chance times ``_evidence``, its x and y from the track's point, and its variance."""
-        self._evidence = 1.0
+        """Each mode's chance times ``_evidence``, its x and y from the modes' mean, and its variance."""
+        self._evidence, self._mean = 1.0, point
         self._scale = self._latest_radius = radius
         self._jitter = 0.0
         """The mean square of the distance from a fix to the track, in radii."""
-        self._velocity = 0j
+        self._heading, self._moving = 0j, 1.0
         self._trail = point
         """Where the track was about a window ago."""
 
@@ -61,8 +66,8 @@ class PositionFilter:
         noise, span = (_NOISE * radius) ** 2, seconds / _MODE_SECONDS
         change = -math.expm1(-span * span)
         kept, overall = (1.0 - change) / self._evidence, self._variance
-        fading = math.exp(-seconds / _DRIFT_SECONDS)
-        foreseen = self.point + self._velocity * seconds * fading
+        fading = math.exp(-seconds / _HEADING_SECONDS)
+        foreseen = self._mean + self._heading * (_DRIFT * scale * seconds * fading)
         # These are relative to the foreseen point, so that the sums of squares lose no precision.
         last_x, last_y = foreseen.real, foreseen.imag
         fix_x, fix_y = point.real - last_x, point.imag - last_y
@@ -87,12 +92,9 @@ class PositionFilter:
             sum_squares += chance * (variance + 0.5 * (x * x + y * y))
         x, y = sum_x / evidence, sum_y / evidence
         self._states = [(chance, own_x - x, own_y - y, variance) for chance, own_x, own_y, variance in states]
-        self._evidence = evidence
+        self._evidence, self.resting = evidence, states[0][0] / evidence
         self._variance = sum_squares / evidence - 0.5 * (x * x + y * y)
-        velocity = (foreseen + complex(x, y) - self.point) / seconds
-        velocity /= max(abs(velocity) / (_FASTEST_DRIFT * scale), 1.0)
-        self._velocity = velocity + fading * (self._velocity - velocity)
-        self.point, self.resting = foreseen + complex(x, y), states[0][0] / evidence
+        self._move(foreseen + complex(x, y), seconds, fading)
         self._update_radius(radius, abs(point - self.point))
 
     def allow_for_lag(self, window: float, seconds: float) -> None:
@@ -100,6 +102,20 @@ class PositionFilter:
         self._trail += (self.point - self._trail) * seconds / max(window, seconds)
         lag = min(_LAG_A_SECOND * max(window - _FRESH_WINDOW, 0.0), _MOST_LAG)
         self.radius = math.hypot(self.radius, lag * abs(self.point - self._trail))
+
+    def _move(self, mean: complex, seconds: float, fading: float) -> None:
+        """Fixes stick and then jump while a walker keeps pace, so only the direction of a step counts."""
+        step, moving = mean - self._mean, 1.0 - self.resting
+        direction = step / max(abs(step), _SLOWEST_WALK * self._scale * seconds)
+        self._heading = direction + fading * (self._heading - direction)
+        self._moving = moving + fading * (self._moving - moving)
+        self._mean = mean
+        point = mean + self._heading * (_LEAD * self._scale * min(self._moving / _SURE_WALK, 1.0))
+        low, high = self._corners
+        if not (low.real <= point.real <= high.real and low.imag <= point.imag <= high.imag):
+            x, y = min(max(point.real, low.real), high.real), min(max(point.imag, low.imag), high.imag)
+            point = complex(x, y)
+        self.point = point
 
     def _update_radius(self, radius: float, distance: float) -> None:
         """The latest scans' radius, less the jitter that averaging removed. It always holds the last fix."""

@@ -110,7 +110,7 @@ class Track:
 
     def _start_position(self, analysis: Analysis) -> PositionFilter | None:
         point = _point(analysis)
-        return None if point is None else PositionFilter(point, self._radius(analysis))
+        return None if point is None else PositionFilter(point, self._radius(analysis), self._layout.corners)
 
     def _fix(self, latest: Fix) -> Fix:
         zone, position, frame = self._zone, self._position, self._manifest.frame
