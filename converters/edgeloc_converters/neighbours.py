@@ -71,14 +71,15 @@ class SurveyScans:
     def add_to(self, scan: ScanNodes, chosen: Value | None = None) -> Value:
         """The similarities to all the survey scans, or to the chosen ones."""
         own, (theirs,) = scan.strengths**_POWER, scan.readings_of(chosen, self.table)
-        total, heard = scan.sums_by_kind(own), scan.sums_by_kind(theirs)
+        own = own * scan.kinds if scan.kinds else own
+        total, heard = own.linear(scan.ones, transB=1), scan.sums_by_kind(theirs)
         divisor = total.apply("Max", _TINY) if scan.kinds else total
         gain = (heard / divisor).apply("Clip", 1 / _MOST_GAIN, _MOST_GAIN)
-        shared = theirs.apply("Min", own * scan.by_reading(gain)).column_sums()
+        shared = scan.ones.linear(theirs.apply("Min", own.weigh(gain)))
         totals = row_at(scan.graph, self._totals, chosen)
         if scan.offline:
             totals = (totals - self.table.gather(scan.offline).column_sums()).apply("Relu")
-        sizes = scan.graph.stack(scan.over_kinds(heard), totals, scan.over_kinds(gain * total))
+        sizes = scan.graph.stack(scan.over_kinds(heard), totals, total.weigh(gain))
         halves = scan.graph.value([[0.5, 0, 0.5], [0, 0.5, 0.5]]) @ sizes
         gains = gain.apply("Log").apply("Abs")
         if scan.kinds:
@@ -138,7 +139,7 @@ def add_judgement(scan: ScanNodes, similarities: Value, gain: Value) -> Value:
     familiarity = match * (overlap / _LEAST_OVERLAP).apply("Min", 1)
     count = scan.count.apply("Min", _MOST_COUNT)
     mismatch = 1 - match + graph.value(_LUCK) / count
-    cues = graph.stack(count, mismatch, overlap / match, scan.strengths.reduce("Max", 0))
+    cues = graph.stack(count, mismatch, overlap / match, scan.strengths.reduce("Max", 1))
     cues = cues.apply("Max", [0, _LEAST_MISMATCH, _LEAST_COMPLETENESS, _LEAST_STRENGTH])
     cues = (cues / [_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH]).apply("Log")
     return graph.stack(familiarity, cues, gain.reshape(1))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.model.estimate import Heard
@@ -30,18 +30,20 @@ def strength(levels: Any) -> Floats:
 
 @dataclass(frozen=True)
 class ScanNodes:
-    """A scan's values in a graph. Each but ``shape`` and ``count`` has a row for each reading."""
+    """A scan's values in a graph. Weights are rows, since a row times a table is the fastest sum."""
 
     graph: ValueGraph
     rows: Value
     levels: Value
+    """A column."""
     strengths: Value
-    shape: Value
+    ones: Value
+    """Each is a row, with a number for each reading."""
     count: Value
     offline: Value | None = None
     """The rows of the access points that could not have been heard, in a graph that takes them."""
     kinds: Value | None = None
-    """The readings' rows of ``kind_table``, on a site that has both Wi-Fi and beacons."""
+    """The readings' columns of ``kind_table``, on a site that has both Wi-Fi and beacons."""
 
     @classmethod
     def add_to(
@@ -54,23 +56,22 @@ class ScanNodes:
         """``row_of`` gives each access point's row in the tables, where that is not its own index."""
         rows = Value(graph, graph.input("indices", np.int64, ["heard"]))
         levels = Value(graph, graph.input("levels", np.float32, ["heard", 1]))
-        shape = levels.apply("Shape")
-        count = rows.apply("Shape").cast()
         offline = Value(graph, graph.input("offline", np.int64, ["missing"])) if takes_offline else None
-        kinds = None if is_beacon is None else graph.value(kind_table(is_beacon))[rows]
+        kinds = None if is_beacon is None else graph.value(kind_table(is_beacon)).take_columns(rows)
         if row_of is not None and not np.array_equal(row_of, np.arange(len(row_of))):
             table = graph.value(row_of, np.int64)
             rows, offline = table[rows], None if offline is None else table[offline]
-        strengths = levels.linear([[1 / -SILENCE]], [1]).apply("Clip", 1 / -SILENCE)
-        return cls(graph, rows, levels, strengths, shape, count, offline, kinds)
+        strengths = graph.value([[1 / -SILENCE]]).linear(levels, [1], transB=1).apply("Clip", 1 / -SILENCE)
+        count = rows.apply("Shape").cast()
+        return cls(graph, rows, levels, strengths, strengths.apply("Ceil"), count, offline, kinds)
 
-    def sums_by_kind(self, table: Value) -> Value:
+    def sums_by_kind(self, table: Value, *plus: float) -> Value:
         """From a row for each reading to a row for each kind of radio."""
-        return self.kinds.weigh(table) if self.kinds else table.column_sums()
+        return (self.kinds or self.ones).linear(table, *plus)
 
     def by_reading(self, table: Value) -> Value:
         """Each reading's row of a table that has one for each kind. A lone row broadcasts."""
-        return self.kinds @ table if self.kinds else table
+        return self.kinds.weigh(table) if self.kinds else table
 
     def over_kinds(self, table: Value) -> Value:
         """The sum of a table's rows, of which it has one for each kind."""
@@ -80,7 +81,7 @@ class ScanNodes:
         """Each table's rows for the readings, in all of its columns or in some."""
         if columns is None:
             return [table.gather(self.rows) for table in tables]
-        cells = columns.apply("Expand", self.shape)
+        cells = columns.apply("Expand", self.levels.apply("Shape"))
         return [
             table.decode(self.graph.value(table.codes, np.uint8)[self.rows].take_along(cells))
             for table in tables
@@ -99,15 +100,15 @@ class ScanRows:
     @classmethod
     def of(cls, heard: Heard, row_of: Ints | None = None, is_beacon: Mask | None = None) -> "ScanRows":
         rows, offline = heard.indices, np.zeros(0, np.int64) if heard.offline is None else heard.offline
-        kinds = np.ones((len(rows), 1)) if is_beacon is None else kind_table(is_beacon)[rows]
+        kinds = np.ones((len(rows), 1)) if is_beacon is None else kind_table(is_beacon).T[rows]
         if row_of is not None:
             rows, offline = row_of[rows], row_of[offline]
         return cls(rows, heard.levels, offline, kinds)
 
 
 def kind_table(is_beacon: Mask) -> Floats:
-    """A column for Wi-Fi and one for beacons. A device's two radios each have a gain of their own."""
-    return np.column_stack([~is_beacon, is_beacon]).astype(np.float32)
+    """A row for Wi-Fi and one for beacons. A device's two radios each have a gain of their own."""
+    return np.vstack([~is_beacon, is_beacon]).astype(np.float32)
 
 
 def with_some_offline(scans: Sequence[Heard]) -> list[Heard]:
@@ -120,9 +121,9 @@ def with_some_offline(scans: Sequence[Heard]) -> list[Heard]:
     ]
 
 
-def row_at(graph: ValueGraph, row: ArrayLike, columns: Value | None, dtype: DTypeLike = np.float32) -> Value:
+def row_at(graph: ValueGraph, row: ArrayLike, columns: Value | None) -> Value:
     """A constant vector, or some of its numbers, as a table of one row."""
-    whole = graph.value(np.reshape(row, (1, -1)), dtype)
+    whole = graph.value(np.reshape(row, (1, -1)))
     return whole.take_along(columns) if columns else whole
 
 

@@ -104,8 +104,8 @@ class Value:
         return self.apply("Gemm", factors, *plus, **attributes)
 
     def unit(self) -> "Value":
-        """Each column at unit length."""
-        return self.apply("LpNormalization", axis=0)
+        """Each row at unit length."""
+        return self.apply("LpNormalization", axis=1)
 
     def reshape(self, *shape: int) -> "Value":
         return self.apply("Reshape", self.graph.value(shape, np.int64))
@@ -117,6 +117,9 @@ class Value:
     def take_along(self, indices: Operand) -> "Value":
         """numpy's ``take_along_axis`` on the last axis. For single numbers it is much faster than Gather."""
         return self.apply("GatherElements", self.graph.value(indices, np.int64), axis=-1)
+
+    def take_columns(self, indices: Operand) -> "Value":
+        return self.apply("Gather", self.graph.value(indices, np.int64), axis=1)
 
     def largest(self, count: int) -> "Value":
         """The positions of a row's largest numbers, in any order."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgeloc.arrays import Floats
 from edgeloc.methods.blend.fusion import Fusion
 from edgeloc.methods.blend.region import Region
 from edgeloc.methods.blend.summary import Summary
@@ -16,6 +17,7 @@ from edgeloc_converters.agreement import require_agreement
 from edgeloc_converters.blend.experts import Experts
 from edgeloc_converters.blend.networks import POWERS
 from edgeloc_converters.blend.radio_map import PARTS
+from edgeloc_converters.tables import ScanRows
 
 _TOLERANCES = {
     "network": 5e-3,
@@ -48,28 +50,30 @@ def _compare(
     inputs = graph_inputs(heard, experts.takes_offline)
     numbers, (columns,), (places,), listed = graph.run(inputs, ["summary", "columns", "places", "scores"])
     estimate = summary.read(numbers.tolist())
-    expected, judgement = experts.score(heard, places)
+    scan = ScanRows.of(heard, experts.row_of, experts.is_beacon)
+    logits = experts.logits(scan)
+    expected, judgement = experts.score(scan, logits, places)
     both = np.stack([expected[:, columns], listed])
     radio_map, neighbours, networks = np.split(both, [len(PARTS), -len(POWERS)], axis=1)
-    at_places = experts.logits(heard).sum(axis=0)
+    at_places = logits.sum(axis=0)
     shortlists = ((places, at_places), (columns, at_places[experts.ends].mean(axis=0)))
     scores = np.full(expected.shape, -1e6)
     scores[:, columns] = listed
     return {
         "network": tuple(networks),
         "shortlist": (
-            [np.sort(logits)[-len(chosen)] for chosen, logits in shortlists],
-            [logits[chosen].min() for chosen, logits in shortlists],
+            [np.sort(sums)[-len(chosen)] for chosen, sums in shortlists],
+            [sums[chosen].min() for chosen, sums in shortlists],
         ),
         "neighbours": tuple(neighbours),
         "radio map": tuple(radio_map),
         "judgement": (judgement, [estimate.familiarity, *estimate.cues]),
-        "fusion": (_numbers(fusion.fuse(region, scores, estimate.cues), region), _numbers(estimate, region)),
+        "fusion": tuple(_numbers([fusion.fuse(region, scores, estimate.cues), estimate], region)),
     }
 
 
-def _numbers(estimate: Estimate, region: Region) -> list[float]:
-    """Lengths are shares of the region's extent."""
+def _numbers(estimates: Sequence[Estimate], region: Region) -> Floats:
+    """A row for each. Lengths are shares of the region's extent."""
     extent = float(np.abs(region.points - region.points.mean()).max()) or 1.0
-    lengths = (*(estimate.position or (0, 0)), estimate.spread)
-    return [region.zones.index(estimate.zone), estimate.certainty, *(length / extent for length in lengths)]
+    rows = [[region.zones.index(e.zone), e.certainty, *(e.position or (0, 0)), e.spread] for e in estimates]
+    return np.divide(rows, [1, 1, extent, extent, extent])

@@ -4,18 +4,15 @@ In a large region the networks draw up a shortlist, and the other experts score 
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from edgeloc.arrays import Floats, Ints, Mask
-from edgeloc.model.estimate import Heard
-from edgeloc_converters.blend.networks import POWERS, Network
+from edgeloc_converters.blend.networks import POWERS, Networks
 from edgeloc_converters.blend.radio_map import PARTS, RadioMap
 from edgeloc_converters.neighbours import SurveyScans, add_gain, add_judgement, judge
-from edgeloc_converters.tables import ScanNodes, ScanRows, row_at, strength
+from edgeloc_converters.tables import ScanNodes, ScanRows
 from edgeloc_converters.values import Value, ValueGraph
 
 EXPERTS = (*PARTS, "match", "overlap", "linear network", "steep network")
@@ -26,8 +23,8 @@ _FADE = 5.0
 """A network takes a missing reading for silence, so it loses this many times the missing share of its say."""
 _MOST_UNLISTED = 200
 """With up to this many columns, a shortlist costs more time than it saves."""
-_LISTED_COLUMNS = 128
-"""With 96, a densely surveyed corridor lost 1%. The same share of the places is listed."""
+_LISTED_COLUMNS, _CROWDED_COLUMNS = 128, 64
+"""With 96, a densely surveyed corridor lost 1%. Very many readings make the networks surer."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +47,9 @@ class Experts:
     survey_scans: SurveyScans
     scans_at: Ints
     """A column for each place, which lists its survey scans, repeating them to fill the rows."""
-    networks: Sequence[Network]
-    """One for each power. A region of one place has none."""
+    networks: Networks | None
+    """A region of one place has none."""
+    is_crowded: bool = False
     is_beacon: Mask | None = None
     """For each of the model's access points, on a site that has both Wi-Fi and beacons."""
     takes_offline: bool = False
@@ -61,58 +59,45 @@ class Experts:
         """The networks cannot be trusted with it where readings may be missing."""
         return self.ends.shape[1] > _MOST_UNLISTED and not self.takes_offline
 
-    @cached_property
-    def _rounded_networks(self) -> list[Network]:
-        return [network.rounded() for network in self.networks]
-
-    def logits(self, heard: Heard) -> Floats:
+    def logits(self, scan: ScanRows) -> Floats:
         """Networks by places."""
-        logits = np.zeros((len(POWERS), self.scans_at.shape[1]))
-        for index, network in enumerate(self._rounded_networks):
-            curve = strength(heard.levels) ** POWERS[index]
-            inputs = np.bincount(
-                self.row_of[heard.indices], curve / np.linalg.norm(curve), len(network.first)
-            )
-            logits[index] = network.logits(network.hidden(inputs))
-        return logits
+        return self.networks.logits(scan) if self.networks else np.zeros((len(POWERS), 1))
 
-    def score(self, heard: Heard, places: Ints) -> tuple[Floats, list[float]]:
+    def score(self, scan: ScanRows, logits: Floats, places: Ints) -> tuple[Floats, list[float]]:
         """The scores of all columns and the judgement, from the survey scans of the listed ``places``."""
-        scan = ScanRows.of(heard, self.row_of, self.is_beacon)
         similarities, scans_at = self.survey_scans.similarities(scan), self.scans_at[:, places]
         nearest = np.zeros((len(_POINTS), self.scans_at.shape[1]))
         nearest[:, places] = np.log(np.exp(_POINTS @ similarities)[:, scans_at].sum(axis=1))
         say = max(1 - _FADE * self.survey_scans.missing_share(scan, similarities), 0)
-        at_columns = np.vstack([nearest, say * self.logits(heard)])[:, self.ends].mean(axis=1)
+        at_columns = np.vstack([nearest, say * logits])[:, self.ends].mean(axis=1)
         judgement = judge(
-            similarities[:, scans_at.ravel()] if self.has_shortlist else similarities, heard.levels
+            similarities[:, scans_at.ravel()] if self.has_shortlist else similarities, scan.levels
         )
         return np.vstack([self.radio_map.score(scan, gain=judgement[-1]), at_columns]), judgement
 
     def add_to(self, graph: ValueGraph) -> ScoreValues:
         scan = ScanNodes.add_to(graph, self.row_of, self.is_beacon, self.takes_offline)
-        logits = [network.add_to(scan, power) for network, power in zip(self.networks, POWERS, strict=False)]
-        logits = logits or [graph.value([[0]]) for _ in POWERS]
+        logits = self.networks.add_to(scan) if self.networks else graph.value(np.zeros((len(POWERS), 1)))
         places, columns = self._add_shortlists(logits) if self.has_shortlist else (None, None)
         similarities = self.survey_scans.add_to(scan, None if places is None else self._add_scans_at(places))
         if scan.offline:
             share = self.survey_scans.add_missing_share(scan.offline, similarities)
-            say = (1 - share * _FADE).apply("Relu")
-            logits = [each * say for each in logits]
-        at_places = graph.stack(self._add_nearest(similarities, places), *logits)
+            logits *= share.apply("HardSigmoid", alpha=-_FADE, beta=1.0)
+        at_places = graph.stack(self._add_nearest(similarities, places), logits)
         gain = add_gain(similarities)
         table = graph.stack(*self.radio_map.add_to(scan, columns, gain), self._at_columns(at_places, columns))
         return ScoreValues(table, add_judgement(scan, similarities, gain), places, columns)
 
-    def _add_shortlists(self, logits: list[Value]) -> tuple[Value, Value]:
-        places = math.ceil(_LISTED_COLUMNS * self.scans_at.shape[1] / self.ends.shape[1])
-        both = logits[0] + logits[1]
+    def _add_shortlists(self, logits: Value) -> tuple[Value, Value]:
+        """The same share of the places and of the columns."""
+        columns = _CROWDED_COLUMNS if self.is_crowded else _LISTED_COLUMNS
+        places = math.ceil(columns * self.scans_at.shape[1] / self.ends.shape[1])
+        both = logits.graph.value([[1] * len(POWERS)]) @ logits
         at_columns = both.take_along(self.ends[:1]) + both.take_along(self.ends[1:])
-        return both.largest(places), at_columns.largest(_LISTED_COLUMNS)
+        return both.largest(places), at_columns.largest(columns)
 
     def _add_scans_at(self, places: Value) -> Value:
-        scans_at = places.graph.value(self.scans_at, np.int64)
-        return scans_at.take_along(places.repeat(len(self.scans_at))).reshape(1, -1)
+        return places.graph.value(self.scans_at, np.int32).take_columns(places).reshape(1, -1)
 
     def _add_nearest(self, similarities: Value, places: Value | None) -> Value:
         """A place scores by its most similar scans. An unlisted one scores as if they shared nothing."""
@@ -128,8 +113,9 @@ class Experts:
 
     def _at_columns(self, at_places: Value, columns: Value | None) -> Value:
         """A midpoint scores as the mean of its two places."""
-        listed = [
-            row_at(at_places.graph, end, columns, np.int64).repeat(len(EXPERTS) - len(PARTS))
-            for end in self.ends
-        ]
-        return (at_places.take_along(listed[0]) + at_places.take_along(listed[1])) * 0.5
+        rows = len(EXPERTS) - len(PARTS)
+        ends = [at_places.graph.value(np.tile(end, (rows, 1)), np.int32) for end in self.ends]
+        if columns:
+            listed = columns.repeat(rows)
+            ends = [end.take_along(listed) for end in ends]
+        return at_places.take_along(ends[0]).apply("Mean", at_places.take_along(ends[1]))

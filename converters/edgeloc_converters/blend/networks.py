@@ -1,18 +1,21 @@
 """The networks of ``blend``: classifiers of a region's places, with one hidden layer."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from edgeloc.arrays import Floats
-from edgeloc_converters.tables import ByteTable, ScanNodes
+from edgeloc_converters.tables import ByteTable, ScanNodes, ScanRows, strength
 from edgeloc_converters.values import Value
 
 POWERS = (1.0, 2.6)
 """Each network's curve of the strength. Some sites differ in what is heard, others in what is strongest."""
-_MOST_FINE_WEIGHTS, _STEPS_A_DEVIATION = 50_000, 3
+_POWER_COLUMN = np.array(POWERS)[:, None]
+_MOST_FINE_WEIGHTS, _STEPS_A_DEVIATION, _CROWDED_STEPS = 100_000, 3, 1.5
 """A larger layer is rounded to so few steps, which halves its size. Over so many, the errors cancel."""
+_SHUT = -1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +38,41 @@ class Network:
         logits += self.last_bias
         return logits
 
-    def rounded(self) -> "Network":
-        """With the weights that its graph holds."""
-        return replace(self, first=_as_bytes(self.first)[:], last=_as_bytes(self.last)[:])
 
-    def add_to(self, scan: ScanNodes, power: float) -> Value:
-        """The logits of the places, as one row."""
-        curve = (scan.strengths if power == 1 else scan.strengths**power).unit()
-        hidden = curve.weigh(_as_bytes(self.first).gather(scan.rows), self.first_bias).apply("Relu")
-        return hidden.linear(_as_bytes(self.last).expanded(scan.graph), self.last_bias)
+@dataclass(frozen=True, eq=False)
+class Networks:
+    """A region's networks side by side, in bytes. Each has a row of inputs, of biases and of logits."""
+
+    first: ByteTable
+    first_bias: Floats
+    """A network's row shuts the other networks' units off."""
+    last: ByteTable
+    last_bias: Floats
+
+    @classmethod
+    def of(cls, networks: Sequence[Network], is_crowded: bool) -> "Networks":
+        """``networks`` has one for each power."""
+        own = np.eye(len(networks), dtype=bool)[:, :, None]
+        return cls(
+            _as_bytes(np.hstack([network.first for network in networks]), is_crowded),
+            np.where(own, [network.first_bias for network in networks], _SHUT).reshape(len(networks), -1),
+            _as_bytes(np.vstack([network.last for network in networks]), is_crowded),
+            np.array([network.last_bias for network in networks]),
+        )
+
+    def logits(self, scan: ScanRows) -> Floats:
+        curves = strength(scan.levels) ** _POWER_COLUMN
+        network = Network(self.first[scan.rows], self.first_bias, self.last[:], self.last_bias)
+        return network.logits(network.hidden(curves / np.linalg.norm(curves, axis=1, keepdims=True)))
+
+    def add_to(self, scan: ScanNodes) -> Value:
+        curves = scan.strengths.apply("Pow", _POWER_COLUMN).unit()
+        hidden = curves.linear(self.first.gather(scan.rows), self.first_bias).apply("Relu")
+        return hidden.linear(self.last.expanded(scan.graph), self.last_bias)
 
 
-def _as_bytes(weights: Floats) -> ByteTable:
+def _as_bytes(weights: Floats, is_crowded: bool) -> ByteTable:
     if weights.size <= _MOST_FINE_WEIGHTS:
         return ByteTable.of(weights)
-    return ByteTable.of(
-        weights, min(int(_STEPS_A_DEVIATION * np.ptp(weights) / weights.std()), ByteTable.MOST_STEPS)
-    )
+    steps = (_CROWDED_STEPS if is_crowded else _STEPS_A_DEVIATION) * np.ptp(weights) / weights.std()
+    return ByteTable.of(weights, min(int(steps), ByteTable.MOST_STEPS))

@@ -65,20 +65,19 @@ class RadioMap:
         graph = scan.graph
         level, chance = scan.readings_of(columns, self.level, self.chance)
         gaps = scan.levels - level
-        offset = scan.sums_by_kind(gaps * chance) / (scan.sums_by_kind(chance) + _OFFSET_DOUBT)
+        offset = scan.sums_by_kind(gaps * chance) / scan.sums_by_kind(chance, _OFFSET_DOUBT)
         cost = (gaps - scan.by_reading(offset)).apply("Abs").apply("Clip", _FORGIVEN_DB, _OUTLIER_DB)
-        fixed = graph.value(np.column_stack([np.ones_like(self.distinctness), self.distinctness]))
-        weights = graph.apply("Concat", fixed[scan.rows], scan.strengths, axis=1).unit()
+        fixed = graph.value(np.vstack([np.ones_like(self.distinctness), self.distinctness]))
+        weights = graph.stack(fixed.take_columns(scan.rows), scan.strengths).unit()
         strong = scan.strengths.unit()
         count, log_count = self._add_expected_count(scan, columns)
         low, high = _OTHER_DEVICE_GAIN
-        slope = 1 / (high - low) / _DB_PER_POINT
-        offset_cost = gain.linear([[slope]], [-high * slope]).apply("Clip", -1 / _DB_PER_POINT, 0)
+        same_device = gain.apply("HardSigmoid", alpha=1 / (low - high), beta=high / (high - low))
         return [
-            weights.weigh(cost, alpha=-1 / _DB_PER_POINT),
-            scan.over_kinds(offset.apply("Abs")) * offset_cost,
-            strong.weigh(chance.apply("Log")),
-            strong.weigh(chance - count / scan.count),
+            weights.linear(cost, alpha=-1 / _DB_PER_POINT),
+            same_device.weigh(scan.over_kinds(offset.apply("Abs")), alpha=-1 / _DB_PER_POINT),
+            strong.linear(chance.apply("Log")),
+            strong.linear(chance - count / scan.count),
             scan.count.apply("Sqrt") * log_count,
         ]
 

@@ -39,14 +39,13 @@ class EstimateValues:
 
 
 def add_regions(graph: ValueGraph, model: Model, scan: ScanValues) -> EstimateValues:
-    manifest = model.manifest
+    manifest, settings = model.manifest, model.manifest.settings
     inputs = {"indices": scan.indices.name, "levels": scan.levels.column().name, "offline": scan.offline.name}
-    regions = read_regions(manifest.places, manifest.settings["regions"], manifest.settings["midpoints"])
+    regions = read_regions(manifest.places, settings["regions"], settings["midpoints"])
     if len(regions) == 1:
         return EstimateValues(*_add_region(graph, model, 0, regions[0], inputs))
-    router = Router(manifest.settings["tiles"], len(manifest.access_points), len(regions))
-    silence, power = manifest.settings["routing_curve"]
-    curve = (scan.levels - silence).apply("Max", 1) ** power
+    router = Router(settings["tiles"], len(manifest.access_points), len(regions), settings["routing_curve"])
+    curve = graph.value(router.curve)[scan.levels.cast(np.int64)]
     chosen = graph.value(router.region_of)[(curve @ graph.value(router.weights)[scan.indices]).argmax()]
 
     def add_one_of(parent: ValueGraph, some: range) -> list[Value]:

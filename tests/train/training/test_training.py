@@ -235,7 +235,9 @@ def test_the_edge_encodes_a_scan_as_training_did(site):
         [graph.run(graph_inputs(heard), ["scores"])[0][-len(POWERS) :] for heard in survey.heard()]
     )
     for index, power in enumerate(POWERS):
-        network = networks[index].rounded()
+        # This network's own part of the rounded weights, with nothing of the other's.
+        first, last = np.hsplit(experts.networks.first[:], 2), np.vsplit(experts.networks.last[:], 2)
+        network = replace(networks[index], first=first[index], last=last[index])
         expected = softmax(network.logits(network.hidden(directions(examples.readings, power))), axis=1)
         assert softmax(logits[:, index], axis=1) == pytest.approx(expected, abs=1e-3)
 

@@ -79,12 +79,11 @@ class Trainer(ABC):
         self.progress = progress
 
     @abstractmethod
-    def fit(self, survey: Survey) -> Fitted:
-        """Fit, export and verify. The edge half gets indices into this survey's access points."""
-
     def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
-        """The fits of the trials' surveys, and last of the whole. A method may work ahead of its caller."""
-        return map(self.fit, surveys)
+        """Fit, export and verify on the trials' surveys, and last on the whole. It may work ahead.
+
+        The edge half of a fit gets indices into that survey's access points.
+        """
 
     def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:
         """Chooses settings on held-out scans, and gives the function that puts them into any of its fits."""

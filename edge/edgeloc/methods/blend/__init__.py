@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any, ClassVar
 
-import numpy as np
-
 from edgeloc.methods.blend.region import read_regions
 from edgeloc.methods.blend.routing import Router
 from edgeloc.methods.blend.summary import Summary
@@ -12,7 +10,7 @@ from edgeloc.model.estimate import Estimate, Heard, example_scan
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.manifest import Manifest
 from edgeloc.model.runtime import Graphs, Signature
-from edgeloc.model.validation import finite_numbers, require
+from edgeloc.model.validation import require
 
 _OUTPUTS = ["summary", "pools", "columns"]
 
@@ -27,8 +25,7 @@ class Blend:
         settings, access_points = manifest.settings, len(manifest.access_points)
         self.regions = read_regions(manifest.places, settings["regions"], settings["midpoints"])
         self._summaries = [Summary(region) for region in self.regions]
-        self._router = Router(settings["tiles"], access_points, len(self.regions))
-        self._silence, self._power = finite_numbers(settings["routing_curve"], 2, "routing curve").tolist()
+        self._router = Router(settings["tiles"], access_points, len(self.regions), settings["routing_curve"])
         self._takes_offline = bool(settings["takes_offline"])
         self._graphs, self._names = graphs, [graph_name(index) for index in range(len(self.regions))]
         example = graph_inputs(example_scan(access_points), self._takes_offline)
@@ -38,11 +35,7 @@ class Blend:
 
     def run(self, heard: Heard, outputs: list[str]) -> tuple[int, list[Any]]:
         """The scan's region, and those outputs of its graph."""
-        index = 0
-        if len(self._names) > 1:
-            index = self._router.route(
-                heard.indices, np.maximum(heard.levels - self._silence, 1) ** self._power
-            )
+        index = self._router.route(heard)
         return index, self._graphs[self._names[index]].run(graph_inputs(heard, self._takes_offline), outputs)
 
     def estimate(self, heard: Heard) -> Estimate:

@@ -8,16 +8,14 @@ import numpy as np
 from edgeloc.methods.blend import graph_name
 from edgeloc.methods.blend.fusion import Fusion
 from edgeloc.methods.blend.region import read_regions
-from edgeloc.methods.blend.routing import Router
+from edgeloc.methods.blend.routing import WHOLE_LEVELS, Router
 from edgeloc.model.estimate import Estimate, Heard, example_scan
 from edgeloc.model.manifest import Manifest
 from edgeloc.model.runtime import Graphs, Signature
 from edgeloc.model.validation import finite_numbers, require
-from edgeloc.scan import WEAKEST_DBM
 
 _RADIO_MAP, _NEIGHBOURS, _EXPERTS = 3, 4, 5
-# Three curves of the level. A whole dBm indexes its own column, counting from the end.
-_CURVES = ((np.maximum(np.r_[0, WEAKEST_DBM:0] + 105, 1) / 105) ** np.c_[[1.0, 1.5, 2.6]]).astype(np.float32)
+_CURVES = ((np.maximum(WHOLE_LEVELS + 105, 1) / 105) ** np.c_[[1.0, 1.5, 2.6]]).astype(np.float32)
 
 
 class Format1Blend:
@@ -28,15 +26,13 @@ class Format1Blend:
         settings, access_points = manifest.settings, len(manifest.access_points)
         self._fusion, self._graphs = _read_fusion(settings["fusion"]), graphs
         self._regions = read_regions(manifest.places, settings["regions"], [[] for _ in settings["regions"]])
-        self._router = Router(settings["tiles"], access_points, len(self._regions))
+        self._router = Router(settings["tiles"], access_points, len(self._regions), (-105, 2.6))
         example = _inputs(example_scan(access_points))
         for index, region in enumerate(self._regions):
             graphs.declare(graph_name(index), Signature(example, [(_EXPERTS, len(region.points))]))
 
     def estimate(self, heard: Heard) -> Estimate:
-        index = 0
-        if len(self._regions) > 1:
-            index = self._router.route(heard.indices, _CURVES[2].take(heard.levels.astype(np.intp)))
+        index = self._router.route(heard)
         scores = self._graphs[graph_name(index)].run(_inputs(heard))[0]
         estimate = self._fusion.fuse(self._regions[index], scores)
         best = scores.argmax(1).tolist()

@@ -1,6 +1,8 @@
 """Trains ``blend``: for each region, a radio map, a sample of scans and two networks, as one graph."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -17,16 +19,14 @@ from edgeloc.model.file import Model
 from edgeloc_converters.blend import export_region
 from edgeloc_converters.blend.experts import Experts
 from edgeloc_converters.blend.fusion import with_fusion
-from edgeloc_converters.blend.networks import POWERS, Network
-from edgeloc_converters.neighbours import SurveyScans
-from edgeloc_converters.tables import SILENCE
+from edgeloc_converters.blend.networks import POWERS, Network, Networks
 from edgeloc_train.methods.base import Fitted, Trainer, Trial
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.methods.blend.layout import lay_out, some_places
 from edgeloc_train.methods.blend.maps import choose_scans, fit_radio_map
 from edgeloc_train.methods.blend.midpoints import find_midpoints
 from edgeloc_train.methods.blend.network import count_work, fit_network
-from edgeloc_train.methods.blend.regions import ROUTING_POWER, divide
+from edgeloc_train.methods.blend.regions import ROUTING_CURVE, divide
 from edgeloc_train.methods.blend.weighing import DEFAULTS, choose_fusion
 from edgeloc_train.methods.options import Options, Progress
 from edgeloc_train.methods.workers import in_workers
@@ -37,8 +37,8 @@ from edgeloc_train.survey.places import by_place
 from edgeloc_train.survey.scale import measure_scale
 
 _CHECKED_SCANS, _CHECKED_IN_A_TRIAL = 100, 20
-_SERIAL_WORK = 1_000_000
-"""Up to here, starting processes takes longer than the work that they would share."""
+_LITTLE_WORK = 1_000_000
+"""Up to here, starting processes takes longer than the work that they would share, so two threads do it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,21 +67,16 @@ class BlendTrainer(Trainer):
         """All fits share one scale, so that weights chosen on the trials suit the final model."""
         return measure_scale(self._whole, self.options.seed)
 
-    def fit(self, survey: Survey) -> Fitted:
-        return next(self.fit_each([survey]))
-
     def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
         """The regions of all fits are one queue of jobs, which goes on while the first fits are in use."""
         plans = [self._plan(survey, _CHECKED_IN_A_TRIAL) for survey in surveys[:-1]]
         plans.append(self._plan(surveys[-1], _CHECKED_SCANS))
-        jobs = [job for _, regions in plans for job in regions]
-        work = sum(count_work(job.examples) for job in jobs)
-        graphs = in_workers(-1 if work > _SERIAL_WORK else 1)(map(delayed(_fit_region), jobs))
-        for fitted, regions in plans:
-            for index in range(len(regions)):
-                self.progress(f"region {index + 1} of {len(regions)}")
-                fitted.graphs[graph_name(index)] = next(graphs)
-            yield fitted
+        with closing(_fit_regions([job for _, regions in plans for job in regions])) as graphs:
+            for fitted, regions in plans:
+                for index in range(len(regions)):
+                    self.progress(f"region {index + 1} of {len(regions)}")
+                    fitted.graphs[graph_name(index)] = next(graphs)
+                yield fitted
 
     def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:
         return partial(_with_fusion, choose_fusion(trials))
@@ -113,10 +108,19 @@ class BlendTrainer(Trainer):
             "regions": [region.tolist() for region in division.regions],
             "midpoints": [pairs.ravel().tolist() for pairs in midpoints],
             "tiles": division.tiles,
-            "routing_curve": [SILENCE, ROUTING_POWER],
+            "routing_curve": list(ROUTING_CURVE),
             "takes_offline": takes_offline,
         }
         return Fitted(grouping.places, settings, {}), jobs
+
+
+def _fit_regions(jobs: Sequence[_RegionJob]) -> Generator[bytes, None, None]:
+    if sum(count_work(job.examples) for job in jobs) > _LITTLE_WORK:
+        yield from in_workers(-1)(map(delayed(_fit_region), jobs))
+    else:
+        # The limit is the whole process's, so no job may lift it while another runs.
+        with threadpool_limits(1), ThreadPoolExecutor(2) as threads:
+            yield from threads.map(_fit_region, jobs)
 
 
 def _fit_region(job: _RegionJob) -> bytes:
@@ -140,6 +144,6 @@ def _with_fusion(fusion: dict[str, Any], model: Model) -> Model:
 
 def gather_experts(examples: Examples, midpoints: Ints, networks: list[Network], seed: int) -> Experts:
     ends = column_ends(len(examples.counts), midpoints)
-    kept, scans_at = choose_scans(examples, seed)
-    survey_scans = SurveyScans.of(examples.readings[kept])
-    return Experts(examples.row_of, ends, fit_radio_map(examples, ends), survey_scans, scans_at, networks)
+    radio_map, (survey_scans, scans_at) = fit_radio_map(examples, ends), choose_scans(examples, seed)
+    rounded = Networks.of(networks, examples.is_crowded) if networks else None
+    return Experts(examples.row_of, ends, radio_map, survey_scans, scans_at, rounded, examples.is_crowded)

@@ -11,6 +11,7 @@ from edgeloc_train.survey.places import Grouping
 
 _FLOOR_GAP = 0.5
 """In scales: how far apart floors are for the expert that learns across them."""
+_CROWDED_READINGS, _CROWDED_PLACES = 100, 350
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,3 +62,9 @@ class Examples:
     def counts(self) -> Ints:
         """How many scans each place has."""
         return np.bincount(self.place_of)
+
+    @property
+    def is_crowded(self) -> bool:
+        """A large region whose scans have very many readings. Rounding errors cancel over them."""
+        readings = self.readings.nnz / len(self.place_of)
+        return bool(readings > _CROWDED_READINGS) and len(self.counts) > _CROWDED_PLACES

@@ -4,6 +4,7 @@ import numpy as np
 
 from edgeloc.arrays import Floats, Ints
 from edgeloc_converters.blend.radio_map import LEAST_CHANCE, RadioMap
+from edgeloc_converters.neighbours import SurveyScans
 from edgeloc_converters.tables import ByteTable, strength
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.survey.places import averaging, sample_places
@@ -17,6 +18,8 @@ _FAINT = -92.0
 _TWIN_CORRELATION = (0.8, 0.95)
 """Between these, two addresses go from being two radios to being one."""
 _SCANS_PER_REGION, _FEWEST_PER_PLACE = 1500, 4
+_CROWDED_DB, _CROWDED_ROOT_STEP, _CROWDED_FEWEST_PER_PLACE = 8.0, 0.2, 2
+"""A crowded region rounds levels and the roots of chances to these steps, which about halves its size."""
 
 
 def fit_radio_map(examples: Examples, ends: Ints) -> RadioMap:
@@ -32,12 +35,22 @@ def fit_radio_map(examples: Examples, ends: Ints) -> RadioMap:
 
     levels = examples.readings.data
     chance = np.minimum(at_columns(np.ones_like(levels)), 1)
+    level = (at_columns(levels) + 0.02 * _FAINT) / (chance + 0.02)
+    bounded: Floats = LEAST_CHANCE + (1 - 2 * LEAST_CHANCE) * chance
+    if examples.is_crowded:
+        level = _rounded(level, _CROWDED_DB, _FAINT)
+        bounded = _rounded(np.sqrt(bounded), _CROWDED_ROOT_STEP, LEAST_CHANCE**0.5) ** 2
     return RadioMap(
-        level=ByteTable.of((at_columns(levels) + 0.02 * _FAINT) / (chance + 0.02), _LEVEL_STEPS),
-        chance=ByteTable.of(LEAST_CHANCE + (1 - 2 * LEAST_CHANCE) * chance, _CHANCE_STEPS),
+        level=ByteTable.of(level, _LEVEL_STEPS),
+        chance=ByteTable.of(bounded, _CHANCE_STEPS),
         distinctness=_distinctness(examples),
         expected_count=np.round(chance.sum(axis=0), 1),
     )
+
+
+def _rounded(values: Floats, step: float, origin: float) -> Floats:
+    rounded: Floats = np.rint((values - origin) / step) * step + origin
+    return rounded
 
 
 def _distinctness(examples: Examples) -> Floats:
@@ -51,9 +64,12 @@ def _distinctness(examples: Examples) -> Floats:
     return distinctness
 
 
-def choose_scans(examples: Examples, seed: int) -> tuple[Ints, Ints]:
+def choose_scans(examples: Examples, seed: int) -> tuple[SurveyScans, Ints]:
     """The scans to keep, and a table that lists those of each place in a column, repeated to fill it."""
-    most = max(_SCANS_PER_REGION // len(examples.counts), _FEWEST_PER_PLACE)
+    fewest = _CROWDED_FEWEST_PER_PLACE if examples.is_crowded else _FEWEST_PER_PLACE
+    most = max(_SCANS_PER_REGION // len(examples.counts), fewest)
     kept = sample_places(examples.place_of, most, np.random.default_rng(seed), examples.weight)
-    counts = np.bincount(examples.place_of[kept])
-    return kept, np.cumsum(counts) - counts + np.arange(counts.max())[:, None] % counts
+    readings, counts = examples.readings[kept], np.bincount(examples.place_of[kept])
+    if examples.is_crowded:
+        readings = with_values(readings, _rounded(readings.data, _CROWDED_DB, _FAINT))
+    return SurveyScans.of(readings), np.cumsum(counts) - counts + np.arange(counts.max())[:, None] % counts

@@ -9,17 +9,18 @@ from scipy import sparse
 from edgeloc.arrays import Floats, Ints
 from edgeloc.methods.blend.routing import Router
 from edgeloc.site import Places
+from edgeloc_converters.tables import SILENCE
 from edgeloc_train.methods.blend.layout import Neighbours, heights
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.likeness import directions
 from edgeloc_train.survey.places import Grouping, averaging, number
 
-ROUTING_POWER = 2.6
+ROUTING_CURVE = (SILENCE, 2.6)
 """A scan is routed by this power of its strengths, so mostly by its strongest readings."""
 _UNDIVIDED_PLACES = 350
 _REGION_PLACES = 700
 _TILE_PLACES = 40
-_CLOSE_CALL = 0.75
+_CLOSE_CALL = 0.8
 """A region takes in the place of any scan that matches it this well, as a share of the scan's best match."""
 _MARGIN = 2.0
 """In scales: a region takes in the places this near to its own."""
@@ -50,7 +51,7 @@ def divide(survey: Survey, grouping: Grouping, scale: float) -> Division:
         for region, core in enumerate(cores)
         for members in _halve(core, points, _TILE_PLACES)
     ]
-    callers = _close_calls(survey, Router(tiles, len(survey.access_points), len(cores)))
+    callers = _close_calls(survey, Router(tiles, len(survey.access_points), len(cores), ROUTING_CURVE))
     near = Neighbours.of(places, scale)
     regions = [
         np.unique(np.r_[core, near.index[core][near.distance[core] < _MARGIN], grouping.place_of[scans]])
@@ -84,7 +85,7 @@ def _tile(region: int, means: sparse.csr_array) -> dict[str, Any]:
 
 def _close_calls(survey: Survey, router: Router) -> list[Ints]:
     """For each region, the scans that the router sends there, or nearly does."""
-    curves = directions(survey.readings, ROUTING_POWER)
+    curves = directions(survey.readings, ROUTING_CURVE[1])
     first_tiles = np.unique(router.region_of, return_index=True)[1]
     calls = []
     for start in range(0, len(survey), 2000):

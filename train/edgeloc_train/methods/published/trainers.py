@@ -1,6 +1,7 @@
 """The published methods as training sees them. Each fits scikit-learn estimators, then exports them."""
 
 from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -18,8 +19,8 @@ Original = TypeVar("Original")
 
 
 class PublishedTrainer(Trainer, Generic[Original]):
-    def fit(self, survey: Survey) -> Fitted:
-        return self.export(self.fit_original(survey))
+    def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
+        return (self.export(self.fit_original(survey)) for survey in surveys)
 
     @abstractmethod
     def fit_original(self, survey: Survey) -> Original:
