@@ -27,8 +27,7 @@ from edgeloc_train.evaluation import evaluate
 from edgeloc_train.evaluation.learner_tables import align
 from edgeloc_train.evaluation.predictions import Predictions
 from edgeloc_train.methods import trainer_class
-from edgeloc_train.methods.options import Options, silent
-from edgeloc_train.methods.published.cascade import LEARNERS
+from edgeloc_train.methods.options import LEARNERS, Options, silent
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.preparation import Prepared, prepare, useful_access_points
 from edgeloc_train.training import fit_uncalibrated

@@ -17,9 +17,8 @@ from edgeloc.site import Zone
 from edgeloc_train.evaluation.learner_tables import align
 from edgeloc_train.evaluation.predictions import Predictions
 from edgeloc_train.methods import trainer_class
-from edgeloc_train.methods.options import Options, silent
+from edgeloc_train.methods.options import LEARNERS, Options, silent
 from edgeloc_train.methods.published import dynafips, examples, learners
-from edgeloc_train.methods.published.cascade import LEARNERS
 from edgeloc_train.methods.published.trainers import CascadeTrainer
 from edgeloc_train.methods.published.tuning import grid_search
 from edgeloc_train.simulation import SimulatedSite

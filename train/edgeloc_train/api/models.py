@@ -16,8 +16,7 @@ from edgeloc_train.api.arguments import check_choice, naming_arguments, reworded
 from edgeloc_train.api.surveys import checked_scans
 from edgeloc_train.evaluation import Evaluation, evaluate
 from edgeloc_train.methods import TRAINERS
-from edgeloc_train.methods.options import Options, Progress, silent
-from edgeloc_train.methods.published.cascade import LEARNERS
+from edgeloc_train.methods.options import LEARNERS, Options, Progress, silent
 from edgeloc_train.readers import ReadOptions
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.ids import notes_on_ids

@@ -18,8 +18,7 @@ from edgeloc_train.commands.progress import showing_progress
 from edgeloc_train.commands.reading import reading_options
 from edgeloc_train.commands.unit import unit_option
 from edgeloc_train.methods import TRAINERS
-from edgeloc_train.methods.options import Options
-from edgeloc_train.methods.published.cascade import LEARNERS
+from edgeloc_train.methods.options import LEARNERS, Options
 from edgeloc_train.readers import ReadOptions, read_surveys
 from edgeloc_train.readers.recent import read_recent
 from edgeloc_train.survey.ids import notes_on_ids

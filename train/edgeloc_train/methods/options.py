@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[str], None]
 """Told, in a few words, each step that begins."""
+LEARNERS = ("forest", "catboost", "xgboost", "knn", "svm", "tree", "mlp", "dynafips")
+"""The values of ``--learner``. With ``dynafips``, forests decide the building and the floor."""
 
 
 def silent(step: str) -> None:

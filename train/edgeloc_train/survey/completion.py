@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
-from sklearn.preprocessing import normalize
 
 from edgeloc.arrays import Floats, Ints, Labels, Mask
 from edgeloc_train.survey import Survey, has_label
 from edgeloc_train.survey.folds import assign_folds
 from edgeloc_train.survey.likeness import cosines, directions
 from edgeloc_train.survey.places import number
+from edgeloc_train.survey.tables import unit_rows
 
 _LABELS = ("building", "floor", "room")
 _MOST_DONORS = 20_000
@@ -108,7 +108,7 @@ def _directions(scans: Survey, donors: Survey) -> sparse.csr_array:
     mean, deviation = level_moments(donors)
     standard, columns = scans.readings.copy(), scans.readings.indices
     standard.data = (standard.data - mean[columns]) / np.where(deviation > 0, deviation, np.inf)[columns]
-    return normalize(standard)
+    return unit_rows(standard)
 
 
 def level_moments(survey: Survey) -> tuple[Floats, Floats]:

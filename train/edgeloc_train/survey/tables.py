@@ -22,6 +22,12 @@ def with_values(readings: sparse.csr_array, values: Floats | float) -> sparse.cs
     return sparse.csr_array((data, readings.indices, readings.indptr), readings.shape)
 
 
+def unit_rows(table: sparse.csr_array) -> sparse.csr_array:
+    """Each row at unit length, unless it is all 0."""
+    lengths = np.sqrt(np.bincount(scan_of(table), table.data**2, table.shape[0]))
+    return with_values(table, table.data / np.repeat(np.where(lengths, lengths, 1), np.diff(table.indptr)))
+
+
 def scan_of(readings: sparse.csr_array) -> Ints:
     """For each reading, its scan."""
     return np.repeat(np.arange(readings.shape[0]), np.diff(readings.indptr))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
+from scipy.sparse.linalg import svds
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc_train.survey import Survey
@@ -104,8 +104,8 @@ def _heard_sides(survey: Survey, cell_of: Ints, whole: Profile, clear: float) ->
     due = sparse.csr_array(wavering.astype(np.float32))[cell_of]
     surprises = with_values(survey.readings, 1).multiply(due)
     surprises -= sparse.csr_array(whole.chance * wavering)[cell_of]
-    count = min(_MOST_GUESSES, *surprises.shape)
-    patterns = randomized_svd(surprises, count, n_iter=4, n_oversamples=5, random_state=0)[0].T
+    count = min(_MOST_GUESSES, min(surprises.shape) - 1)
+    patterns = svds(surprises.astype(np.float64), count, tol=0.01, random_state=0)[0].T[::-1]
     for pattern in patterns:
         power = np.bincount(cell_of, pattern**2) / whole.scans
         decided = (power >= power.max() / 10)[cell_of]

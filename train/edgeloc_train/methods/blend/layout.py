@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
-from sklearn.cluster import KMeans
 
 from edgeloc.arrays import Floats, Ints
 from edgeloc.site import Places
@@ -32,6 +31,8 @@ def lay_out(survey: Survey, scale: float, seed: int) -> Grouping:
         distinct = len(np.unique(np.round(curves @ np.sqrt(np.arange(1, curves.shape[1] + 1)), 3)))
         count = min(_MOST_CLUSTERS, distinct // _SCANS_PER_CLUSTER)
         if count > 1:
+            from sklearn.cluster import KMeans  # Importing it takes as long as training a home.
+
             cluster[rows] = KMeans(count, n_init=1, random_state=seed).fit_predict(curves)
     kept, place_of = np.unique(cells.place_of * _MOST_CLUSTERS + cluster, return_inverse=True)
     return Grouping(some_places(cells.places, kept // _MOST_CLUSTERS), place_of)

@@ -11,7 +11,7 @@ from edgeloc.methods.published.stages import located_zones
 from edgeloc.methods.published.steps import Steps
 from edgeloc.site import Places, Zone
 from edgeloc_train.evaluation.predictions import Predictions
-from edgeloc_train.methods.options import Options
+from edgeloc_train.methods.options import LEARNERS, Options
 from edgeloc_train.methods.published import dynafips
 from edgeloc_train.methods.published.cascade_stages import CascadeAnswers, FittedFloor, FittedFork
 from edgeloc_train.methods.published.examples import (
@@ -36,9 +36,6 @@ from edgeloc_train.methods.published.learners import (
 )
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.places import find_places, number
-
-LEARNERS = (*STAGE_LEARNERS, "dynafips")
-"""The values of ``--learner``. With ``dynafips``, forests decide the building and the floor."""
 
 Chooser: TypeAlias = Callable[[str, Grid, TrainingSet], Settings]
 """Gives the settings for a stage, from what the stage decides, its grid, and the scans that reach it."""
