@@ -2,20 +2,18 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from edgeloc.cli.ahead import map_ahead
 from edgeloc.cli.output import warn
 from edgeloc.errors import ScanError
 from edgeloc.formats.recordings import read_items, read_recording
 from edgeloc.scan import Scan, Signal
 
 Item = TypeVar("Item")
-
-_BATCH = 64
 
 
 def read_inputs(
@@ -26,30 +24,28 @@ def read_inputs(
     Packets are joined into scans, across the files. ``receivers`` are the ids that the model expects.
     """
     names = list(map(str, paths))
-    is_stored = are_files(names)
-    items = read_recording(
+    return read_recording(
         lambda: read_each(names, lambda stream, name: read_items(stream, name, signal)),
-        can_reread=is_stored,
+        can_reread=_are_files(names),
         expected=receivers,
     )
-    return in_batches(items) if is_stored else items
 
 
-def are_files(names: Iterable[str]) -> bool:
+def map_inputs(
+    function: Callable[[Scan], Item], paths: Sequence[str], signal: Signal, receivers: Iterable[str]
+) -> Iterator[Item]:
+    """What ``function`` makes of each scan, with the errors reported. Threads must be able to share it."""
+
+    def unless_error(scan: Scan | ScanError) -> Item | ScanError:
+        return scan if isinstance(scan, ScanError) else function(scan)
+
+    scans = read_inputs(paths, signal, receivers)
+    return report_errors(map_ahead(unless_error, scans) if _are_files(paths) else map(unless_error, scans))
+
+
+def _are_files(names: Iterable[str]) -> bool:
     """Whether all the input is at hand, so that reading on never waits for a writer."""
     return all(name != "-" and (os.path.isfile(name) or not os.path.exists(name)) for name in names)
-
-
-def in_batches(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, made many at a time. A step that is repeated stays in the processor's cache."""
-    while True:
-        batch: list[Item] = []
-        try:
-            batch.extend(islice(items, _BATCH))
-        finally:
-            yield from batch  # What was made before a failure is not lost.
-        if len(batch) < _BATCH:
-            return
 
 
 def read_each(

@@ -1,13 +1,13 @@
 """``edgeloc predict``."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-from edgeloc.cli.inputs import are_files, in_batches, read_inputs, report_errors
+from edgeloc.cli.inputs import map_inputs
 from edgeloc.cli.options import json_option, model_option
 from edgeloc.cli.output import print_fix, wants_json
-from edgeloc.errors import ScanError
 from edgeloc.lengths import Lengths
 
 
@@ -31,7 +31,6 @@ def command(paths: tuple[str, ...], model_path: Path | None, guess: bool, as_jso
 
     locator = Locator.load(model_path)
     lengths, as_json = Lengths.of(locator.manifest), wants_json(as_json)
-    scans = read_inputs(paths, locator.manifest.signal, locator.manifest.access_points)
-    fixes = (scan if isinstance(scan, ScanError) else locator.locate(scan, guess=guess) for scan in scans)
-    for fix in report_errors(in_batches(fixes) if are_files(paths) else fixes):
+    locate = partial(locator.locate, guess=guess)
+    for fix in map_inputs(locate, paths, locator.manifest.signal, locator.manifest.access_points):
         print_fix(fix, as_json, lengths)

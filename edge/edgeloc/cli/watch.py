@@ -9,7 +9,7 @@ from functools import partial
 
 import click
 
-from edgeloc.cli.inputs import is_same_file, read_inputs, report_errors
+from edgeloc.cli.inputs import is_same_file, map_inputs
 from edgeloc.cli.options import json_option
 from edgeloc.cli.output import print_fix, wants_json, warn
 from edgeloc.cli.watch_options import watch_options
@@ -80,7 +80,7 @@ def command(input_path: str | None, settings: Settings, as_json: bool) -> None:
         try:
             if input_path is not None:
                 receivers = station.manifest.access_points if station.manifest else ()
-                station.replay(report_errors(read_inputs([input_path], station.signal, receivers)))
+                station.replay(map_inputs(station.prepare, [input_path], station.signal, receivers))
             else:
                 with suppress(KeyboardInterrupt):
                     station.run()

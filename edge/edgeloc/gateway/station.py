@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from edgeloc.errors import EdgelocError, ModelError, ScanError
 from edgeloc.fix import Fix
@@ -21,6 +21,7 @@ from edgeloc.gateway.reloading import WatchedModel
 from edgeloc.gateway.settings import Settings
 from edgeloc.gateway.sinks import Sink
 from edgeloc.joining import ReceiverStatus
+from edgeloc.locator import Analysis, Locator
 from edgeloc.model.manifest import Manifest
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.receiving.messages import PacketReader
@@ -43,6 +44,13 @@ _ONLY_REPEATS = "it only repeats its last scan, as from a cache"
 
 class BusyError(EdgelocError):
     """The station dropped the work: its sender floods it, or the run has ended."""
+
+
+class Replayed(NamedTuple):
+    scan: Scan
+    locator: Locator | None
+    """Which made the analysis. A new model may have taken over since."""
+    analysis: Analysis | None
 
 
 class Station:
@@ -79,6 +87,13 @@ class Station:
 
     def receivers(self) -> list[ReceiverStatus]:
         return self._reception.receivers()
+
+    def prepare(self, scan: Scan) -> Replayed:
+        """The part of a replay that needs no track."""
+        if scan.device is None and self.settings.device:
+            scan = replace(scan, device=self.settings.device)
+        locator = self._model.locator
+        return Replayed(scan, locator, locator.analyse(scan) if locator else None)
 
     def submit(self, scan: Scan) -> Future[Fix]:
         """The fix of a live scan, or a ScanError or BusyError. A scan with no device is the gateway's own."""
@@ -140,17 +155,17 @@ class Station:
             self._declare_silent(device, f"{SILENCE} for {timeout:g} s")
         self._do_chores()
 
-    def replay(self, scans: Iterable[Scan]) -> None:
+    def replay(self, scans: Iterable[Replayed]) -> None:
         """Gives one fix for each scan. It never reads the clock for them, so a replay is repeatable."""
         self.start(live=False)
-        for scan in scans:
+        for scan, locator, analysis in scans:
             self._do_chores()
-            if scan.device is None and self.settings.device:
-                scan = replace(scan, device=self.settings.device)
+            if locator is not self._model.locator:
+                analysis = self.prepare(scan).analysis
             for sink in self.sinks:
                 sink.wait_for_room()
                 sink.on_scan(scan)
-            fix = self._tracker.update(scan) if self._tracker else self.locate_alone(scan)
+            fix = self._tracker.add(analysis) if self._tracker and analysis else self.locate_alone(scan)
             self._record(fix, scan.time, None)
 
     def locate(self, scan: Scan, *, smoothed: bool = True) -> Fix:

@@ -60,7 +60,10 @@ class Tracker:
 
     def update(self, scan: Scan | Mapping[str, Any]) -> Fix:
         """Take what ``Locator.locate`` takes. A malformed scan raises ScanError and changes nothing."""
-        analysis = self._locator.analyse(scan)
+        return self.add(self._locator.analyse(scan))
+
+    def add(self, analysis: Analysis) -> Fix:
+        """``update``, for a scan that this tracker's locator has already analysed."""
         key = repeat_key(analysis.scan)
         with self._lock:
             device = self._device_for(analysis.scan)
