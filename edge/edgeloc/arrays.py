@@ -1,12 +1,11 @@
-"""Names for the array types that cross module borders."""
+"""Names for the array types that cross module borders. ``numpy.typing`` would slow the start."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
-Labels: TypeAlias = NDArray[np.object_]
+Floats: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.floating[Any]]]
+Ints: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.integer[Any]]]
+Mask: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
+Labels: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.object_]]
 """One label for each scan, or None where a scan lacks it."""

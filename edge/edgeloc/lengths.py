@@ -1,7 +1,7 @@
 """Lengths and positions for people to read: in the site's unit, with as many digits as mean something."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,7 @@ _DECIMALS_OF_A_METRE = 5
 """The fifth decimal of a degree is about a metre."""
 
 
-@dataclass(frozen=True)
-class Lengths:
+class Lengths(NamedTuple):
     unit: str | None = None
     """The unit of errors and radii, where it is known."""
     decimals: int = 1

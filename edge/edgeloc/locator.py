@@ -20,7 +20,7 @@ from edgeloc.scan import KnownIds, Scan, clean_readings
 from edgeloc.site import Places
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Analysis:
     """All that a locator makes of one scan."""
 

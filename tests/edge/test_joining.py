@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from edgeloc.errors import ScanError
-from edgeloc.formats.packets import MAX_BATCH, MAX_MESSAGE_BYTES, is_packets, parse_message
+from edgeloc.formats.objects import is_packets
+from edgeloc.formats.packets import MAX_BATCH, MAX_MESSAGE_BYTES, parse_message
 from edgeloc.formats.recordings import read_items
 from edgeloc.joining import MAX_RECEIVERS, MAX_RECEIVERS_A_TAG, MAX_TAGS, Joiner, join
 from edgeloc.packet import Packet, ReceiverState

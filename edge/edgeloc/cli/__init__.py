@@ -12,7 +12,7 @@ from edgeloc import __version__
 from edgeloc.errors import EdgelocError, MissingExtraError
 
 _EDGE, _TRAIN = "edgeloc.cli", "edgeloc_train.commands"
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 """At Python's usual rate, the garbage collector runs many times during the imports, and finds little."""
 
 # Each command is the function `command` in the module of its name, in this package.

@@ -5,10 +5,9 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from edgeloc.errors import ScanError
 from edgeloc.formats.strict_json import decode
@@ -35,8 +34,7 @@ class TornLine(ScanError):
     """A line that its writer did not finish. A survey carries on past it."""
 
 
-@dataclass(slots=True)
-class Document:
+class Document(NamedTuple):
     line: int | None
     content: Any
     """A JSON value, or the ScanError that stands in its place."""

@@ -4,12 +4,26 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from edgeloc.addresses import address_in
-from edgeloc.scan import Scan, Signal, split_fields
+from edgeloc.scan import Scan, Signal, fold_keys, split_fields
 
 Convert: TypeAlias = Callable[[float], float | None]
 """Turns a file's number into a level, or into None for "not heard"."""
 
 _NUMBERS = {int, float}
+
+
+def is_packets(value: Any) -> bool:
+    """Whether a JSON value is meant as a packet, a batch or a receiver's state, be it well formed or not."""
+    if isinstance(value, list) and value:
+        value = value[0]
+    if not isinstance(value, dict) or "readings" in value:
+        return False
+    keys = fold_keys(value)
+    if isinstance(keys.get("packets"), list):
+        return True
+    # In a bare map of levels, an access point may be called "receiver".
+    names_receiver = isinstance(keys.get("receiver"), str) or ("receiver" in keys and "rssi" in keys)
+    return names_receiver and not keys.keys() & {"readings", "bssid"}
 
 
 def scan_from_object(value: Any, signal: Signal = "rssi", convert: Convert | None = None) -> Scan:

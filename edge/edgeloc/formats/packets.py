@@ -15,20 +15,6 @@ MAX_BATCH = 2048
 _EXAMPLE = '{"time": 1700000000.25, "receiver": "hall", "device": "cart-3", "rssi": -71}'
 
 
-def is_packets(value: Any) -> bool:
-    """Whether a JSON value is meant as a packet, a batch or a receiver's state, be it well formed or not."""
-    if isinstance(value, list) and value:
-        value = value[0]
-    if not isinstance(value, dict) or "readings" in value:
-        return False
-    keys = fold_keys(value)
-    if isinstance(keys.get("packets"), list):
-        return True
-    # In a bare map of levels, an access point may be called "receiver".
-    names_receiver = isinstance(keys.get("receiver"), str) or ("receiver" in keys and "rssi" in keys)
-    return names_receiver and not keys.keys() & {"readings", "bssid"}
-
-
 def parse_packet(value: Any) -> Packet | ReceiverState | None:
     """One object. None if its level is a marker of "not heard"."""
     if not isinstance(value, dict):

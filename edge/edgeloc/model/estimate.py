@@ -13,7 +13,7 @@ CUES = 5
 """How many cues an estimate has."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Heard:
     """A scan in a model's terms. Its order is the scan's own, so no result may depend on it."""
 
@@ -42,7 +42,7 @@ class Belief:
     """One for each of those places. They sum to 1."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Estimate:
     """A method's answer. Its scores need only rank scans well: calibration gives them their meaning."""
 

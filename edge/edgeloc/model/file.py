@@ -23,8 +23,10 @@ _MANIFEST = "manifest.json"
 _SEAL_BYTES = 8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """All that a model file holds."""
+
     manifest: Manifest
     graphs: Mapping[str, bytes]
     """Serialised ONNX by name, without the extension."""

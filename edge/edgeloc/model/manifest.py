@@ -19,8 +19,10 @@ FORMAT_VERSION = 2
 """The format that training writes, and the newest that this code reads."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Manifest:
+    """What a model knows of its site, and of its own errors."""
+
     method: str
     signal: Signal
     access_points: tuple[str, ...]

@@ -1,8 +1,7 @@
 """The one place that runs onnxruntime. The package's ``__init__`` has switched its telemetry off."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,26 +30,34 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
+        # The other rewritings take a third of the time to open a graph, and save a node or two.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         # A model may have dozens of forests, and each would keep a pool of memory that it hardly uses.
         options.enable_cpu_mem_arena = b"TreeEnsemble" not in content
         options.add_session_config_entry("session.load_model_format", "ONNX")
         # Its rewriting of quantised graphs would decode a table's bytes again for each node that reads them.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
         try:
-            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                content,
+                options,
+                ["CPUExecutionProvider"],
+                disabled_optimizers=["CommonSubexpressionElimination"],
+            )
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(f"a graph in the model does not load ({error}); train it again") from error
         self._session._model_bytes = None  # onnxruntime keeps them only to start again on another provider
+        # The session's own ``run`` repeats checks that the runtime makes, which takes as long as ten nodes.
+        self._run = getattr(self._session, "_sess", self._session).run
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, Any], names: list[str] | None = None) -> list[Any]:
         """The outputs of those names, or all in the graph's order."""
-        outputs: list[Any] = self._session.run(names or self._outputs, inputs)
+        outputs: list[Any] = self._run(names or self._outputs, inputs, None)
         return outputs
 
 
-@dataclass(frozen=True, eq=False)
-class Signature:
+class Signature(NamedTuple):
     """What a method will give a graph, and what it needs back."""
 
     example: Mapping[str, Any]

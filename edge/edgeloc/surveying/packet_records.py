@@ -6,7 +6,8 @@ from typing import Any, BinaryIO
 
 from edgeloc.errors import ScanError
 from edgeloc.formats.documents import read_documents
-from edgeloc.formats.packets import is_packets, packet_objects, parse_packet
+from edgeloc.formats.objects import is_packets
+from edgeloc.formats.packets import packet_objects, parse_packet
 from edgeloc.formats.records import Record, ScanLabels, parse_place, parse_record, parse_visit, parse_walk
 from edgeloc.packet import Packet, ReceiverState
 from edgeloc.scan import Scan, fold_keys

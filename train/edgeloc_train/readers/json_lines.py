@@ -8,7 +8,7 @@ from typing import Any
 
 from edgeloc.errors import ScanError
 from edgeloc.formats.documents import TornLine, read_documents
-from edgeloc.formats.packets import is_packets
+from edgeloc.formats.objects import is_packets
 from edgeloc.formats.records import parse_record
 from edgeloc_train.readers.collector import Collector, Details
 from edgeloc_train.readers.source import Source
