@@ -169,12 +169,11 @@ def test_on_a_walk_the_radius_holds_and_is_not_inflated(locator, site, step):
     assert np.mean([fix.radius for fix in tracked]) < 1.1 * np.mean([fix.radius for fix in alone])
 
 
-def test_fixes_that_stick_and_jump_behind_a_walker_are_led_and_the_lead_ends_at_rest():
-    position, errors = PositionFilter(0j, 10.0, (-100 - 100j, 100 + 100j)), []
+def test_a_steady_walker_is_led_and_the_lead_ends_at_rest():
+    position = PositionFilter(0j, 10.0, (-100 - 100j, 100 + 100j))
     for step in range(1, 31):
-        position.update(complex(6 * (step // 3)), 10.0, 2.0)
-        errors.append(position.point.real - 2 * step)
-    assert abs(np.mean(errors[9:])) < 1.5  # the fixes themselves are 2 behind, and a mean of them more
+        position.update(complex(2 * step), 10.0, 2.0)
+    assert position.point == approx(60, abs=0.5)  # a mean of the fixes would be over 2 behind
     for _ in range(60):
         position.update(60 + 0j, 10.0, 2.0)
     assert position.point == approx(60, abs=0.1)

@@ -10,7 +10,7 @@ from edgeloc.arrays import Floats
 from edgeloc.model.estimate import Belief, Estimate
 from edgeloc.site import Places
 
-_PULL = 3.0
+_PULL = 4.5
 """How strongly the places near the tracked point are favoured."""
 _LEAST_CERTAINTY, _MOST_CERTAINTY = 0.75, 0.999
 """A method without a belief never says what its second choice was, and may be certain of any mistake."""

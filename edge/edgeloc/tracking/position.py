@@ -19,21 +19,23 @@ _MODE_SECONDS = 12.0
 """After a gap this long the mode is an open question. Between quick scans it seldom changes.
 No step counts as longer, or after a long gap every short move would pass for rest."""
 _MODES = (
-    _Mode(0.06, 2.0, 0.796),  # at rest, a device goes no further however long the wait
-    _Mode(0.135, _MODE_SECONDS, 0.2),  # walking
-    _Mode(0.5, _MODE_SECONDS, 0.004),  # faster than scans can follow
+    _Mode(0.1, 2.0, 0.746),  # at rest, a device goes no further however long the wait
+    _Mode(0.13, _MODE_SECONDS, 0.25),  # walking
+    _Mode(0.4, _MODE_SECONDS, 0.004),  # faster than scans can follow
 )
-_NOISE = 0.26
+_NOISE = 0.315
 """The error of a fix that is new with each scan, in its radii. The rest persists, so no mean removes it."""
-_FREEDOM = 4.0
+_FREEDOM = 12.0
 """A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
 _TAIL = -1 - _FREEDOM / 2
-_MEAN_GAIN = 0.2
-"""Of the running means of the scale and the jitter."""
-_HEADING_SECONDS, _SLOWEST_WALK = 20.0, 0.025
-"""The heading is the mean direction of this long. A step of under so many scales a second counts for less."""
-_DRIFT, _LEAD = 0.04, 0.28
-"""On a steady heading, a device goes on by so many scales a second, and leads the modes' mean by so many."""
+_SCALE_SCANS, _JITTER_GAIN = 50, 0.2
+"""The scale is a mean over at most so many scans, and the jitter a running mean with this gain."""
+_HEADING_SECONDS = 13.0
+"""The heading is the mean direction of the steps of this long."""
+_CREEP, _JUMP = 0.025, 0.15
+"""In scales a second. A slower or a faster step counts for less, being jitter or the end of an error."""
+_LEAD = 0.22
+"""In scales: how far a device on a heading of length 1 is ahead of the modes' mean."""
 _SURE_WALK = 0.1
 """Where the mean chance of moving falls under this, the heading is only jitter, and the lead fades."""
 _LEAST_NARROWING = 0.8
@@ -54,6 +56,7 @@ class PositionFilter:
         """Each mode's chance times ``_evidence``, its x and y from the modes' mean, and its variance."""
         self._evidence, self._mean = 1.0, point
         self._scale = self._latest_radius = radius
+        self._scans = 1
         self._jitter = 0.0
         """The mean square of the distance from a fix to the track, in radii."""
         self._heading, self._moving = 0j, 1.0
@@ -62,15 +65,13 @@ class PositionFilter:
 
     def update(self, point: complex, radius: float, seconds: float) -> None:
         """Every scan pays for this, so it uses sums and products of floats, which Python does fastest."""
-        self._scale = scale = self._scale + _MEAN_GAIN * (radius - self._scale)
+        self._scans = min(self._scans + 1, _SCALE_SCANS)
+        self._scale = scale = self._scale + (radius - self._scale) / self._scans
         noise, span = (_NOISE * radius) ** 2, seconds / _MODE_SECONDS
         change = -math.expm1(-span * span)
         kept, overall = (1.0 - change) / self._evidence, self._variance
-        fading = math.exp(-seconds / _HEADING_SECONDS)
-        foreseen = self._mean + self._heading * (_DRIFT * scale * seconds * fading)
-        # These are relative to the foreseen point, so that the sums of squares lose no precision.
-        last_x, last_y = foreseen.real, foreseen.imag
-        fix_x, fix_y = point.real - last_x, point.imag - last_y
+        # The modes start from the last answer. All is relative to it, so that squares lose no precision.
+        fix_x, fix_y = point.real - self.point.real, point.imag - self.point.imag
         states, evidence, sum_x, sum_y, sum_squares = [], 0.0, 0.0, 0.0, 0.0
         for index, (chance, x, y, variance) in enumerate(self._states):
             pace, longest_step, prior = _MODES[index]
@@ -94,7 +95,7 @@ class PositionFilter:
         self._states = [(chance, own_x - x, own_y - y, variance) for chance, own_x, own_y, variance in states]
         self._evidence, self.resting = evidence, states[0][0] / evidence
         self._variance = sum_squares / evidence - 0.5 * (x * x + y * y)
-        self._move(foreseen + complex(x, y), seconds, fading)
+        self._move(self.point + complex(x, y), seconds)
         self._update_radius(radius, abs(point - self.point))
 
     def allow_for_lag(self, window: float, seconds: float) -> None:
@@ -103,11 +104,13 @@ class PositionFilter:
         lag = min(_LAG_A_SECOND * max(window - _FRESH_WINDOW, 0.0), _MOST_LAG)
         self.radius = math.hypot(self.radius, lag * abs(self.point - self._trail))
 
-    def _move(self, mean: complex, seconds: float, fading: float) -> None:
-        """Fixes stick and then jump while a walker keeps pace, so only the direction of a step counts."""
-        step, moving = mean - self._mean, 1.0 - self.resting
-        direction = step / max(abs(step), _SLOWEST_WALK * self._scale * seconds)
-        self._heading = direction + fading * (self._heading - direction)
+    def _move(self, mean: complex, seconds: float) -> None:
+        """Fixes stick and then jump while a walker keeps pace, so a step counts by its direction."""
+        velocity, moving = (mean - self._mean) / (self._scale * seconds), 1.0 - self.resting
+        speed, fading = abs(velocity), math.exp(-seconds / _HEADING_SECONDS)
+        direction = velocity / (max(speed, _CREEP) * (1.0 + (speed / _JUMP) ** 2))
+        # A step over a long wait says little of the heading now, so it fades too.
+        self._heading = fading * (self._heading + (1.0 - fading) * direction)
         self._moving = moving + fading * (self._moving - moving)
         self._mean = mean
         point = mean + self._heading * (_LEAD * self._scale * min(self._moving / _SURE_WALK, 1.0))
@@ -121,7 +124,7 @@ class PositionFilter:
         """The latest scans' radius, less the jitter that averaging removed. It always holds the last fix."""
         latest = self._latest_radius = radius + 0.5 * self.resting * (self._latest_radius - radius)
         jitter = distance / latest if distance < 0.5 * latest else 0.5
-        self._jitter += _MEAN_GAIN * (jitter * jitter - self._jitter)
+        self._jitter += _JITTER_GAIN * (jitter * jitter - self._jitter)
         narrowing = math.sqrt(1.0 - 2.0 * self._jitter)
         latest *= narrowing if narrowing > _LEAST_NARROWING else _LEAST_NARROWING
         self.radius = latest if latest > distance else distance
