@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from benchmarks import datasets
-from benchmarks.measuring import Targets, saved_model
+from benchmarks.measuring import Targets, describe_processor, saved_model
 from benchmarks.release import release_environment, release_model
 from edgeloc_train.survey import Survey
 
@@ -29,8 +29,8 @@ def write_scans(survey: Survey, count: int, path: Path) -> None:
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
-def rate(arguments: list[object], environment: Mapping[str, str], count: int) -> float:
-    """Scans for each second of processor time, over the whole process."""
+def rate(arguments: list[object], environment: Mapping[str, str], count: int) -> tuple[float, float]:
+    """Scans for each second, and for each second of processor time, over the whole process."""
     command, before = [sys.executable, "-m", "edgeloc", *map(str, arguments)], os.times()
     with tempfile.TemporaryFile() as output:
         subprocess.run(command, env=environment, stdout=output, check=True)
@@ -38,9 +38,8 @@ def rate(arguments: list[object], environment: Mapping[str, str], count: int) ->
         output.seek(0)
         if (fixes := sum(1 for _ in output)) != count:
             raise SystemExit(f"`edgeloc {arguments[0]}` gave {fixes:,} fixes for {count:,} scans")
-    return count / (
-        after.children_user + after.children_system - before.children_user - before.children_system
-    )
+    busy = after.children_user + after.children_system - before.children_user - before.children_system
+    return count / (after.elapsed - before.elapsed), count / busy
 
 
 @click.command(help=__doc__)
@@ -50,6 +49,7 @@ def rate(arguments: list[object], environment: Mapping[str, str], count: int) ->
 @click.option("--release-model", "released", type=_MODEL, help="The same, trained by the release.")
 def main(count: int, rounds: int, model: Path | None, released: Path | None) -> None:
     targets, survey = Targets(), datasets.load("uji").train
+    print(describe_processor(), f"({os.cpu_count()} cores)")
     sides = (
         (model or saved_model("uji"), os.environ),
         (released or release_model(survey, "uji"), release_environment()),
@@ -62,11 +62,12 @@ def main(count: int, rounds: int, model: Path | None, released: Path | None) -> 
                 [rate([*command, scans, "--model", path], environment, count) for path, environment in sides]
                 for _ in range(rounds)
             ]
-            ours, theirs = map(max, zip(*runs, strict=True))
+            (ours, our_busy), (theirs, their_busy) = map(max, zip(*runs, strict=True))
             name = f"`edgeloc {' '.join(command)}`"
             targets.check(f"{name}, scans a second", ours)
             targets.check(f"{name} of the release, scans a second", theirs)
             targets.check(f"{name}, times the release's rate", ours / theirs, LEAST_GAIN)
+            targets.check(f"{name}, the same by processor time", our_busy / their_busy)
     targets.finish()
 
 

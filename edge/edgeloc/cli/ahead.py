@@ -1,6 +1,5 @@
 """Works through input that is all at hand on several cores. onnxruntime frees Python's lock while it runs."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -15,13 +14,27 @@ _THREADS = 3
 
 
 def map_ahead(function: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
-    """``map``, in flat memory. If ``function`` fails, all the results before that still come out."""
-    batch = list(islice(items, _BATCH))
-    if len(batch) < _BATCH or os.cpu_count() == 1:
-        yield from map(function, batch)
-        yield from map(function, items)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor  # One scan is answered sooner without it.
+    """``map``, in flat memory. If reading or ``function`` fails, all the results before that come out."""
+    yield from map(function, islice(items, _BATCH))
+    failures: list[Exception] = []
+    items = _until_failure(items, failures)
+    if batch := list(islice(items, _BATCH)):
+        yield from _in_threads(function, batch, items)
+    if failures:
+        raise failures[0]
+
+
+def _until_failure(items: Iterator[Item], failures: list[Exception]) -> Iterator[Item]:
+    try:
+        yield from items
+    except Exception as error:  # it is raised again in its turn
+        failures.append(error)
+
+
+def _in_threads(
+    function: Callable[[Item], Result], batch: list[Item], rest: Iterator[Item]
+) -> Iterator[Result]:
+    from concurrent.futures import Future, ThreadPoolExecutor  # A few scans are answered sooner without it.
 
     pending: deque[tuple[Future[None], list[Result]]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
@@ -29,7 +42,7 @@ def map_ahead(function: Callable[[Item], Result], items: Iterator[Item]) -> Iter
             while batch and len(pending) < _BATCHES_AHEAD:
                 results: list[Result] = []
                 pending.append((threads.submit(results.extend, map(function, batch)), results))
-                batch = list(islice(items, _BATCH))
+                batch = list(islice(rest, _BATCH))
             job, results = pending.popleft()
             failure = job.exception()
             yield from results

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from edgeloc import Scan
+from edgeloc import Locator, Scan, Tracker
 from edgeloc.errors import ModelError, ScanError
 from edgeloc.gateway import inbox, station
 from edgeloc.gateway.reloading import WatchedModel
@@ -59,6 +59,18 @@ def test_too_many_devices_push_out_the_longest_silent(stepped, scans, monkeypatc
         run.step(1, replace(scan, device=device))
     assert run.step(1, scans(1, "c")[0]) == [("c", "ok"), ("b", "unknown")]
     assert [device.name for device in run.station.devices.snapshot()] == ["a", "c"]
+
+
+def test_a_replayed_scan_that_was_read_ahead_gets_the_model_that_came_since(
+    stepped, scans, tmp_path, write_as
+):
+    path = tmp_path / "site.edgeloc"
+    run = stepped(WatchedModel(path, optional=True))
+    ahead = [run.station.prepare(scan) for scan in scans(2, "tag")]
+    write_as(path, "first")
+    run.station.replay(ahead)
+    first, second = (each.scan for each in ahead)
+    assert run.fixes == list(map(Tracker(Locator.load(path)).update, (first, second)))
 
 
 def test_a_station_starts_without_a_model_and_picks_one_up(stepped, scans, tmp_path, write_as):

@@ -21,6 +21,14 @@ def test_a_replay_gives_one_line_for_each_scan(watch, scans, locator, tmp_path):
     assert "scans.jsonl" in run.log() and "line 3" in run.log()
 
 
+def test_a_long_replay_is_tracked_in_the_order_of_its_file(watch, scans, locator, tmp_path):
+    many = scans(300, "cart")
+    (tmp_path / "scans.jsonl").write_text("".join(json.dumps(scan.to_json()) + "\n" for scan in many))
+    run = watch("--input", tmp_path / "scans.jsonl")
+    assert run.finish() == 0
+    assert run.fixes() == [fix.to_json() for fix in map(Tracker(locator).update, many)]
+
+
 def test_mqtt_without_its_extra_names_the_install(watch, mosquitto):
     run = watch("--input", "-", "--mqtt", mosquitto.url, prelude=WITHOUT_PAHO)
     assert run.finish() == 1
