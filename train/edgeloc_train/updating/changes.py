@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc_train.survey import Survey
@@ -37,6 +36,7 @@ _CLEAR_DB = 8.0
 _MOVED_DB = 10.5
 _SAME_PLACE_DB = 7.0
 """Sides whose shared access points differ by more than this were in different parts of their cells."""
+_SUBSPACE_STEPS = 4
 _LEAST_SHARE = 0.15
 """A change must concern this share of the clear readings where both sides have scans."""
 
@@ -104,9 +104,7 @@ def _heard_sides(survey: Survey, cell_of: Ints, whole: Profile, clear: float) ->
     due = sparse.csr_array(wavering.astype(np.float32))[cell_of]
     surprises = with_values(survey.readings, 1).multiply(due)
     surprises -= sparse.csr_array(whole.chance * wavering)[cell_of]
-    count = min(_MOST_GUESSES, min(surprises.shape) - 1)
-    patterns = svds(surprises.astype(np.float64), count, tol=0.01, random_state=0)[0].T[::-1]
-    for pattern in patterns:
+    for pattern in _main_patterns(surprises):
         power = np.bincount(cell_of, pattern**2) / whole.scans
         decided = (power >= power.max() / 10)[cell_of]
         yield pattern > _best_cut(pattern[decided]), decided
@@ -114,6 +112,15 @@ def _heard_sides(survey: Survey, cell_of: Ints, whole: Profile, clear: float) ->
     missing = -surprises.sum(axis=1)
     cell = cell_of[missing.argmax()]
     yield missing > _best_cut(missing[cell_of == cell]), cell_of == cell
+
+
+def _main_patterns(table: sparse.csr_array) -> Floats:
+    """The first left singular vectors, as rows. scipy's ``svds`` is not repeatable on a table of low rank."""
+    basis = np.random.default_rng(0).normal(size=(table.shape[1], 2 * _MOST_GUESSES))
+    for _ in range(_SUBSPACE_STEPS):
+        basis = np.linalg.qr(table.T @ (table @ basis))[0]
+    patterns: Floats = np.linalg.svd(table @ basis, full_matrices=False)[0].T[:_MOST_GUESSES]
+    return patterns
 
 
 def _rare_sides(survey: Survey, cell_of: Ints, whole: Profile) -> Iterator[tuple[Mask, Mask]]:
