@@ -1,6 +1,7 @@
 """Which modules may import which. Imports inside functions count too."""
 
 import ast
+import subprocess
 import sys
 from importlib.util import resolve_name
 from pathlib import Path
@@ -61,3 +62,8 @@ def test_no_library_code_imports_the_command_line(folder):
     command_line = ("click", "edgeloc.cli", "edgeloc.__main__", "edgeloc_train.commands")
     found = [(module, name) for module, name in imports(folder) if within(name, *command_line)]
     assert [(module, name) for module, name in found if not within(module, *command_line)] == []
+
+
+def test_the_default_method_starts_without_scikit_learn():
+    program = "import sys, edgeloc_train.commands.train, edgeloc_train.methods.blend; print(*sys.modules)"
+    assert "sklearn" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()

@@ -62,8 +62,8 @@ class ScanNodes:
             table = graph.value(row_of, np.int64)
             rows, offline = table[rows], None if offline is None else table[offline]
         strengths = graph.value([[1 / -SILENCE]]).linear(levels, [1], transB=1).apply("Clip", 1 / -SILENCE)
-        count = rows.apply("Shape").cast()
-        return cls(graph, rows, levels, strengths, strengths.apply("Ceil"), count, offline, kinds)
+        ones = strengths.apply("Ceil")  # Strengths are above 0, and at most 1.
+        return cls(graph, rows, levels, strengths, ones, rows.apply("Shape").cast(), offline, kinds)
 
     def sums_by_kind(self, table: Value, *plus: float) -> Value:
         """From a row for each reading to a row for each kind of radio."""

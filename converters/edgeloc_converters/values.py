@@ -107,6 +107,10 @@ class Value:
         """Each row at unit length."""
         return self.apply("LpNormalization", axis=1)
 
+    def ramp(self, start: float, end: float) -> "Value":
+        """0 up to ``start``, 1 from ``end`` on, and a line between them. Either may be the greater."""
+        return self.apply("HardSigmoid", alpha=1 / (end - start), beta=start / (start - end))
+
     def reshape(self, *shape: int) -> "Value":
         return self.apply("Reshape", self.graph.value(shape, np.int64))
 

@@ -10,11 +10,12 @@ from edgeloc.errors import ModelError
 from edgeloc.methods.blend.fusion import Fusion
 from edgeloc.methods.blend.region import read_regions
 from edgeloc.model.estimate import CUES
-from edgeloc.model.file import Model
+from edgeloc.model.file import Model, pack_model
 from edgeloc_converters.agreement import ExportError
 from edgeloc_converters.blend import experts
 from edgeloc_converters.blend.fusion import with_fusion
 from edgeloc_converters.values import Value
+from edgeloc_train.methods.blend import examples
 from edgeloc_train.methods.blend.weighing import DEFAULTS
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.training import fit_uncalibrated
@@ -53,6 +54,19 @@ def test_the_shortlist_changes_few_answers(fit, listing, scans, monkeypatch):
     )
     assert np.count_nonzero(listed[0].belief.probabilities) < np.count_nonzero(whole[0].belief.probabilities)
     assert listed[0].belief.probabilities.sum() == pytest.approx(1)
+
+
+def test_a_crowded_region_is_smaller_and_answers_much_the_same(fit, listing, scans, monkeypatch):
+    monkeypatch.setattr(examples, "_CROWDED_READINGS", 5)
+    monkeypatch.setattr("edgeloc_train.methods.blend._MOST_FINE_PLACES", 100)
+    crowded = fit()
+    assert len(pack_model(crowded)) < len(pack_model(listing))
+    locators = Locator(crowded), Locator(listing)
+    coarse, fine = ([each.analyse(scan) for scan in scans] for each in locators)
+    assert locators[0].method.run(coarse[0].heard, ["columns"])[1][0].shape == (1, 48)
+    pairs = [(a.estimate, b.estimate) for a, b in zip(coarse, fine, strict=True)]
+    assert np.mean([a.zone == b.zone for a, b in pairs]) >= 0.9
+    assert np.median([np.hypot(*np.subtract(a.position, b.position)) for a, b in pairs]) < 1
 
 
 def test_weights_that_are_put_in_later_are_used(listing, scans):

@@ -23,7 +23,7 @@ _FADE = 5.0
 """A network takes a missing reading for silence, so it loses this many times the missing share of its say."""
 _MOST_UNLISTED = 200
 """With up to this many columns, a shortlist costs more time than it saves."""
-_LISTED_COLUMNS, _CROWDED_COLUMNS = 128, 64
+_LISTED_COLUMNS, _CROWDED_COLUMNS = 128, 48
 """With 96, a densely surveyed corridor lost 1%. Very many readings make the networks surer."""
 
 
@@ -82,7 +82,7 @@ class Experts:
         similarities = self.survey_scans.add_to(scan, None if places is None else self._add_scans_at(places))
         if scan.offline:
             share = self.survey_scans.add_missing_share(scan.offline, similarities)
-            logits *= share.apply("HardSigmoid", alpha=-_FADE, beta=1.0)
+            logits *= share.ramp(1 / _FADE, 0)
         at_places = graph.stack(self._add_nearest(similarities, places), logits)
         gain = add_gain(similarities)
         table = graph.stack(*self.radio_map.add_to(scan, columns, gain), self._at_columns(at_places, columns))
@@ -115,7 +115,7 @@ class Experts:
         """A midpoint scores as the mean of its two places."""
         rows = len(EXPERTS) - len(PARTS)
         ends = [at_places.graph.value(np.tile(end, (rows, 1)), np.int32) for end in self.ends]
-        if columns:
+        if columns is not None:
             listed = columns.repeat(rows)
             ends = [end.take_along(listed) for end in ends]
         return at_places.take_along(ends[0]).apply("Mean", at_places.take_along(ends[1]))

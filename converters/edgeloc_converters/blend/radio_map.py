@@ -72,7 +72,7 @@ class RadioMap:
         strong = scan.strengths.unit()
         count, log_count = self._add_expected_count(scan, columns)
         low, high = _OTHER_DEVICE_GAIN
-        same_device = gain.apply("HardSigmoid", alpha=1 / (low - high), beta=high / (high - low))
+        same_device = gain.ramp(high, low)
         return [
             weights.linear(cost, alpha=-1 / _DB_PER_POINT),
             same_device.weigh(scan.over_kinds(offset.apply("Abs")), alpha=-1 / _DB_PER_POINT),

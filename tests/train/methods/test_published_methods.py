@@ -281,3 +281,7 @@ def test_a_missing_boost_extra_is_reported_before_any_work(monkeypatch):
     monkeypatch.setattr(learners, "find_spec", lambda name: None)
     with pytest.raises(MissingExtraError, match=r"--learner catboost .* install .*\[boost\]"):
         CascadeTrainer(SURVEY, Options("cascade", learner="catboost", tune=True), silent)
+
+
+def test_every_learner_is_offered():
+    assert (*learners.STAGE_LEARNERS, "dynafips") == LEARNERS

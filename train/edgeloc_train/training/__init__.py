@@ -64,9 +64,8 @@ def train_prepared(
     calibration = calibrate(answers, find_places(complete_labels(survey)).places, trainer.interpolates)
     del trials
     stage.begin(f"Fit {len(plans) + 1} of {len(plans) + 1}, on the whole survey")
-    (last,) = models
     model = _amend(
-        _for_receivers(tuned(last), whole, options.seed),
+        _for_receivers(tuned(next(models)), whole, options.seed),
         calibration=with_faint_level(calibration, whole),
         baseline=build_baseline(whole),
         survey_sketch=sketch_survey(survey, whole.access_points),

@@ -34,5 +34,5 @@ class Router:
     def route(self, heard: Heard) -> int:
         if not self._is_needed:
             return 0
-        counts = self.curve.take(heard.levels.astype(np.intp))
-        return self.region_of[int(counts.dot(self.weights.take(heard.indices, 0)).argmax())]
+        curve = self.curve.take(heard.levels.astype(np.intp))
+        return self.region_of[int(curve.dot(self.weights.take(heard.indices, 0)).argmax())]

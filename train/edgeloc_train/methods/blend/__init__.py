@@ -1,8 +1,7 @@
 """Trains ``blend``: for each region, a radio map, a sample of scans and two networks, as one graph."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -22,7 +21,7 @@ from edgeloc_converters.blend.fusion import with_fusion
 from edgeloc_converters.blend.networks import POWERS, Network, Networks
 from edgeloc_train.methods.base import Fitted, Trainer, Trial
 from edgeloc_train.methods.blend.examples import Examples
-from edgeloc_train.methods.blend.layout import lay_out, some_places
+from edgeloc_train.methods.blend.layout import find_cells, lay_out, some_places
 from edgeloc_train.methods.blend.maps import choose_scans, fit_radio_map
 from edgeloc_train.methods.blend.midpoints import find_midpoints
 from edgeloc_train.methods.blend.network import count_work, fit_network
@@ -37,6 +36,7 @@ from edgeloc_train.survey.places import by_place
 from edgeloc_train.survey.scale import measure_scale
 
 _CHECKED_SCANS, _CHECKED_IN_A_TRIAL = 100, 20
+_MOST_FINE_PLACES = 350
 _LITTLE_WORK = 1_000_000
 """Up to here, starting processes takes longer than the work that they would share, so two threads do it."""
 
@@ -67,16 +67,21 @@ class BlendTrainer(Trainer):
         """All fits share one scale, so that weights chosen on the trials suit the final model."""
         return measure_scale(self._whole, self.options.seed)
 
+    @cached_property
+    def _is_large(self) -> bool:
+        """Of the whole survey, so that the trials are rounded as the final model is."""
+        return len(find_cells(self._whole, self._scale).places) > _MOST_FINE_PLACES
+
     def fit_each(self, surveys: Sequence[Survey]) -> Iterator[Fitted]:
         """The regions of all fits are one queue of jobs, which goes on while the first fits are in use."""
         plans = [self._plan(survey, _CHECKED_IN_A_TRIAL) for survey in surveys[:-1]]
         plans.append(self._plan(surveys[-1], _CHECKED_SCANS))
-        with closing(_fit_regions([job for _, regions in plans for job in regions])) as graphs:
-            for fitted, regions in plans:
-                for index in range(len(regions)):
-                    self.progress(f"region {index + 1} of {len(regions)}")
-                    fitted.graphs[graph_name(index)] = next(graphs)
-                yield fitted
+        graphs = _fit_regions([job for _, regions in plans for job in regions])
+        for fitted, regions in plans:
+            for index in range(len(regions)):
+                self.progress(f"region {index + 1} of {len(regions)}")
+                fitted.graphs[graph_name(index)] = next(graphs)
+            yield fitted
 
     def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:
         return partial(_with_fusion, choose_fusion(trials))
@@ -93,7 +98,7 @@ class BlendTrainer(Trainer):
         midpoints = [find_midpoints(some_places(grouping.places, some), scale) for some in division.regions]
         jobs = [
             _RegionJob(
-                Examples.of(survey.readings, weight, grouping, region, scale, is_beacon),
+                Examples.of(survey.readings, weight, grouping, region, scale, is_beacon, self._is_large),
                 pairs,
                 Region(grouping.places, region, pairs.ravel().tolist()),
                 survey.take(np.isin(grouping.place_of, region)).sample(checked).heard(),
@@ -114,23 +119,25 @@ class BlendTrainer(Trainer):
         return Fitted(grouping.places, settings, {}), jobs
 
 
-def _fit_regions(jobs: Sequence[_RegionJob]) -> Generator[bytes, None, None]:
+def _fit_regions(jobs: Sequence[_RegionJob]) -> Iterator[bytes]:
+    """Each job has one thread for its products, which gives the same weights on any number of cores."""
     if sum(count_work(job.examples) for job in jobs) > _LITTLE_WORK:
-        yield from in_workers(-1)(map(delayed(_fit_region), jobs))
-    else:
-        # The limit is the whole process's, so no job may lift it while another runs.
-        with threadpool_limits(1), ThreadPoolExecutor(2) as threads:
-            yield from threads.map(_fit_region, jobs)
+        return iter(in_workers(-1)(map(delayed(_fit_in_worker), jobs)))
+    with threadpool_limits(1), ThreadPoolExecutor(2) as threads:
+        return iter(list(threads.map(_fit_region, jobs)))
+
+
+def _fit_in_worker(job: _RegionJob) -> bytes:
+    with threadpool_limits(1):
+        return _fit_region(job)
 
 
 def _fit_region(job: _RegionJob) -> bytes:
     examples = job.examples
-    # One thread gives the same weights on any number of cores.
-    with threadpool_limits(1):
-        networks = [fit_network(examples, power, job.seed) for power in POWERS if len(examples.counts) > 1]
-        experts = gather_experts(examples, job.midpoints, networks, job.seed)
-        experts = replace(experts, is_beacon=job.is_beacon, takes_offline=job.takes_offline)
-        return export_region(experts, job.region, DEFAULTS, job.checked)
+    networks = [fit_network(examples, power, job.seed) for power in POWERS if len(examples.counts) > 1]
+    experts = gather_experts(examples, job.midpoints, networks, job.seed)
+    experts = replace(experts, is_beacon=job.is_beacon, takes_offline=job.takes_offline)
+    return export_region(experts, job.region, DEFAULTS, job.checked)
 
 
 def _with_fusion(fusion: dict[str, Any], model: Model) -> Model:

@@ -11,7 +11,7 @@ from edgeloc_train.survey.places import Grouping
 
 _FLOOR_GAP = 0.5
 """In scales: how far apart floors are for the expert that learns across them."""
-_CROWDED_READINGS, _CROWDED_PLACES = 100, 350
+_CROWDED_READINGS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,8 @@ class Examples:
     """On the floors above and below too."""
     is_beacon: Mask | None = None
     """For each column of ``readings``, on a site that has both Wi-Fi and beacons."""
+    is_crowded: bool = False
+    """The site is large, and these scans have very many readings. Rounding errors cancel over them."""
 
     @classmethod
     def of(
@@ -39,6 +41,7 @@ class Examples:
         region: Ints,
         scale: float,
         is_beacon: Mask | None = None,
+        is_large: bool = False,
     ) -> "Examples":
         scans = np.flatnonzero(np.isin(grouping.place_of, region))
         inside = readings[scans]
@@ -56,15 +59,10 @@ class Examples:
             Neighbours.of(places, scale),
             Neighbours.of(places, scale, _FLOOR_GAP),
             None if is_beacon is None else np.append(is_beacon[heard], False),
+            is_large and inside.nnz > _CROWDED_READINGS * len(scans),
         )
 
     @property
     def counts(self) -> Ints:
         """How many scans each place has."""
         return np.bincount(self.place_of)
-
-    @property
-    def is_crowded(self) -> bool:
-        """A large region whose scans have very many readings. Rounding errors cancel over them."""
-        readings = self.readings.nnz / len(self.place_of)
-        return bool(readings > _CROWDED_READINGS) and len(self.counts) > _CROWDED_PLACES

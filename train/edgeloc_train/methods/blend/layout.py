@@ -21,9 +21,13 @@ _WALL = 0.7
 """In scales: how much farther a place in another room counts as being."""
 
 
+def find_cells(survey: Survey, scale: float) -> Grouping:
+    return find_places(survey, _CELL * scale)
+
+
 def lay_out(survey: Survey, scale: float, seed: int) -> Grouping:
     """Grid cells where scans have coordinates. Elsewhere, clusters of scans stand for a room's parts."""
-    cells = find_places(survey, _CELL * scale)
+    cells = find_cells(survey, scale)
     cluster = np.zeros(len(survey), np.int64)
     for place in np.unique(cells.place_of[~survey.located]):
         rows = np.flatnonzero(cells.place_of == place)

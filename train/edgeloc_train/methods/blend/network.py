@@ -15,7 +15,6 @@ _STEPS_PER_ROUND = 25
 _FEWEST_STEPS, _MOST_STEPS, _STEPS_PER_PLACE = 300, 1500, 4
 _MOST_DENSE_INPUTS = 400
 """Up to here, a product with a dense table is faster than with a sparse one."""
-_FEWEST_CROWDED_HEARINGS = 10
 _BLUR = 0.55
 """In scales: how far from its own place a scan's label may be drawn.
 
@@ -61,7 +60,5 @@ def fit_network(examples: Examples, power: float, seed: int) -> Network:
         if done >= rounds // 2:
             total += descent.weights
     network = descent.network(total / (rounds - rounds // 2))
-    # An access point that no example holds, or next to none, has little but its random first weights.
-    heard = np.bincount(examples.readings.indices, minlength=len(network.first))
-    network.first[heard < (_FEWEST_CROWDED_HEARINGS if examples.is_crowded else 1)] = 0
+    network.first[-1] = 0  # the access points of other regions, which no example holds
     return network
