@@ -135,8 +135,12 @@ class KnownIds:
         """Whether these are only levels in dBm under normal ids, which no check and no match would change."""
         if type(readings) is not dict or self._longer or len(readings) > MAX_READINGS:
             return False
+        weakest = float(WEAKEST_DBM)  # Python compares numbers of one type much faster.
         for level in readings.values():
-            if type(level) not in _PLAIN_NUMBERS or not WEAKEST_DBM <= level <= 0:
+            if type(level) is float:
+                if not weakest <= level <= 0.0:
+                    return False
+            elif type(level) is not int or not WEAKEST_DBM <= level <= 0:
                 return False
         return self._plain.issuperset(readings) or self._learn_plain(readings)
 

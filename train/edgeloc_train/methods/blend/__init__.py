@@ -122,7 +122,8 @@ class BlendTrainer(Trainer):
 def _fit_regions(jobs: Sequence[_RegionJob]) -> Iterator[bytes]:
     """Each job has one thread for its products, which gives the same weights on any number of cores."""
     if sum(count_work(job.examples) for job in jobs) > _LITTLE_WORK:
-        return iter(in_workers(-1)(map(delayed(_fit_in_worker), jobs)))
+        graphs: Iterator[bytes] = in_workers(-1)(map(delayed(_fit_in_worker), jobs))
+        return graphs
     with threadpool_limits(1), ThreadPoolExecutor(2) as threads:
         return iter(list(threads.map(_fit_region, jobs)))
 
