@@ -19,22 +19,24 @@ _MODE_SECONDS = 12.0
 """After a gap this long the mode is an open question. Between quick scans it seldom changes.
 No step counts as longer, or after a long gap every short move would pass for rest."""
 _MODES = (
-    _Mode(0.1, 2.0, 0.746),  # at rest, a device goes no further however long the wait
-    _Mode(0.13, _MODE_SECONDS, 0.25),  # walking
+    _Mode(0.087, 2.0, 0.836),  # at rest, a device goes no further however long the wait
+    _Mode(0.12, _MODE_SECONDS, 0.16),  # walking
     _Mode(0.4, _MODE_SECONDS, 0.004),  # faster than scans can follow
 )
-_NOISE = 0.315
+_NOISE = 0.275
 """The error of a fix that is new with each scan, in its radii. The rest persists, so no mean removes it."""
-_FREEDOM = 12.0
+_FIRST_DOUBT = 0.06
+"""The same of a track's first point. With more, a still device's first fixes jump about."""
+_FREEDOM = 9.0
 """A miss follows Student's t with these degrees of freedom, since one wild fix proves no change of mode."""
 _TAIL = -1 - _FREEDOM / 2
 _SCALE_SCANS, _JITTER_GAIN = 50, 0.2
 """The scale is a mean over at most so many scans, and the jitter a running mean with this gain."""
-_HEADING_SECONDS = 13.0
+_HEADING_SECONDS = 20.0
 """The heading is the mean direction of the steps of this long."""
-_CREEP, _JUMP = 0.025, 0.15
+_CREEP, _JUMP = 0.035, 0.17
 """In scales a second. A slower or a faster step counts for less, being jitter or the end of an error."""
-_LEAD = 0.22
+_LEAD = 0.21
 """In scales: how far a device on a heading of length 1 is ahead of the modes' mean."""
 _SURE_WALK = 0.1
 """Where the mean chance of moving falls under this, the heading is only jitter, and the lead fades."""
@@ -51,7 +53,7 @@ class PositionFilter:
         self.point, self.radius, self._corners = point, radius, corners
         self.resting = _MODES[0].prior
         """The chance that the device is at rest."""
-        self._variance = (_NOISE * radius) ** 2
+        self._variance = (_FIRST_DOUBT * radius) ** 2
         self._states = [(mode.prior, 0.0, 0.0, self._variance) for mode in _MODES]
         """Each mode's chance times ``_evidence``, its x and y from the modes' mean, and its variance."""
         self._evidence, self._mean = 1.0, point
