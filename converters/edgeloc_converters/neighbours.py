@@ -25,6 +25,8 @@ from edgeloc_converters.tables import (
 from edgeloc_converters.values import Value, ValueGraph
 
 _POWER = 2.3
+_CROWDED_STEP = 0.015
+"""With a coarser curve than this, scans from the next floor begin to look familiar."""
 _MOST_GAIN = 1.6
 """A scan may be scaled by up to this factor to match a survey scan, since devices differ by several dB."""
 _LEAST_OVERLAP = 0.35
@@ -53,9 +55,11 @@ class SurveyScans:
     """Access points by survey scans."""
 
     @classmethod
-    def of(cls, readings: sparse.csr_array) -> "SurveyScans":
+    def of(cls, readings: sparse.csr_array, is_crowded: bool = False) -> "SurveyScans":
         curves = readings.copy()
         curves.data = strength(curves.data) ** _POWER
+        if is_crowded:
+            curves.data = np.rint(curves.data / _CROWDED_STEP) * _CROWDED_STEP
         return cls(ByteTable.of(curves.toarray().T))
 
     def similarities(self, scan: ScanRows) -> Floats:

@@ -18,8 +18,8 @@ _FAINT = -92.0
 _TWIN_CORRELATION = (0.8, 0.95)
 """Between these, two addresses go from being two radios to being one."""
 _SCANS_PER_REGION, _FEWEST_PER_PLACE = 1500, 4
-_CROWDED_DB, _CROWDED_ROOT_STEP, _CROWDED_FEWEST_PER_PLACE = 8.0, 0.2, 2
-"""A crowded region rounds levels and the roots of chances to these steps, which about halves its size."""
+_CROWDED_DB, _CROWDED_ROOT_STEP, _CROWDED_FEWEST_PER_PLACE = 8.0, 0.27, 2
+"""A crowded region's radio map rounds levels, and the roots of chances, to these steps."""
 
 
 def fit_radio_map(examples: Examples, ends: Ints) -> RadioMap:
@@ -69,7 +69,6 @@ def choose_scans(examples: Examples, seed: int) -> tuple[SurveyScans, Ints]:
     fewest = _CROWDED_FEWEST_PER_PLACE if examples.is_crowded else _FEWEST_PER_PLACE
     most = max(_SCANS_PER_REGION // len(examples.counts), fewest)
     kept = sample_places(examples.place_of, most, np.random.default_rng(seed), examples.weight)
-    readings, counts = examples.readings[kept], np.bincount(examples.place_of[kept])
-    if examples.is_crowded:
-        readings = with_values(readings, _rounded(readings.data, _CROWDED_DB, _FAINT))
-    return SurveyScans.of(readings), np.cumsum(counts) - counts + np.arange(counts.max())[:, None] % counts
+    counts = np.bincount(examples.place_of[kept])
+    scans = SurveyScans.of(examples.readings[kept], examples.is_crowded)
+    return scans, np.cumsum(counts) - counts + np.arange(counts.max())[:, None] % counts
