@@ -62,7 +62,7 @@ class ScanNodes:
             table = graph.value(row_of, np.int64)
             rows, offline = table[rows], None if offline is None else table[offline]
         strengths = graph.value([[1 / -SILENCE]]).linear(levels, [1], transB=1).apply("Clip", 1 / -SILENCE)
-        ones = strengths.apply("Ceil")  # Strengths are above 0, and at most 1.
+        ones = strengths.apply("Sign")  # Strengths are above 0.
         return cls(graph, rows, levels, strengths, ones, rows.apply("Shape").cast(), offline, kinds)
 
     def sums_by_kind(self, table: Value, *plus: float) -> Value:

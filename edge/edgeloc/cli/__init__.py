@@ -12,7 +12,7 @@ from edgeloc import __version__
 from edgeloc.errors import EdgelocError, MissingExtraError
 
 _EDGE, _TRAIN = "edgeloc.cli", "edgeloc_train.commands"
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = {"predict": 100_000, "watch": 10_000}
 """At Python's usual rate, the garbage collector runs many times during the imports, and finds little."""
 
 # Each command is the function `command` in the module of its name, in this package.
@@ -41,11 +41,11 @@ _COMMANDS = {
 class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Runs as the whole program, so it may tune the process for the commands that only locate."""
-        if sys.argv[1:2] not in (["predict"], ["watch"]):
+        if len(sys.argv) < 2 or sys.argv[1] not in _OBJECTS_BETWEEN_COLLECTIONS:
             return self.main(*args, **kwargs)
         # Importing numpy would start a thread for each core, and a scan's arrays are too small to use them.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS[sys.argv[1]])
         try:
             return self.main(*args, **kwargs)
         finally:
