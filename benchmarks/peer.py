@@ -53,14 +53,17 @@ def fit_peer(survey: Any) -> PeerModel:
 
 
 def median_ms(
-    contenders: Mapping[str, Callable[[Any], object]], scans: Sequence[Any], rounds: int = 5
+    contenders: Mapping[str, Callable[[Any], object]],
+    scans: Sequence[Any],
+    rounds: int = 5,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
     """Each contender's median time for a scan. They take turns, so that load slows all alike."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, locate in contenders.items():
             for scan in scans:
-                start = time.perf_counter()
+                start = clock()
                 locate(scan)
-                times[name].append(time.perf_counter() - start)
+                times[name].append(clock() - start)
     return {name: 1000 * float(np.median(taken)) for name, taken in times.items()}

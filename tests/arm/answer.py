@@ -5,6 +5,7 @@ The same script runs on the host and on ARM. There LIB, which the kit installed,
 
 import json
 import sys
+import time
 from pathlib import Path
 
 TIMED_SCANS = 20
@@ -30,7 +31,8 @@ def main(work, out):
         contenders["release"] = release_locate(work / "release.model")
     report = {
         "fixes": fixes,
-        "median_ms": median_ms(contenders, scans[:TIMED_SCANS], rounds=4),
+        # On a busy machine, the wall clock would charge the slower contenders for other programs' turns.
+        "median_ms": median_ms(contenders, scans[:TIMED_SCANS], rounds=4, clock=time.thread_time),
         "system": vars(bench(models[0], count=5)),
         "edgeloc": edgeloc.__file__,
     }
