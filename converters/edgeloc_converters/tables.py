@@ -5,6 +5,7 @@ They read only the rows of the access points that a scan heard, so its cost does
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -65,6 +66,11 @@ class ScanNodes:
         ones = strengths.apply("Sign")  # Strengths are above 0.
         return cls(graph, rows, levels, strengths, ones, rows.apply("Shape").cast(), offline, kinds)
 
+    @cached_property
+    def _shape(self) -> Value:
+        """Only a graph with a shortlist gets this node."""
+        return self.levels.apply("Shape")
+
     def sums_by_kind(self, table: Value, *plus: float) -> Value:
         """From a row for each reading to a row for each kind of radio."""
         return (self.kinds or self.ones).linear(table, *plus)
@@ -81,7 +87,7 @@ class ScanNodes:
         """Each table's rows for the readings, in all of its columns or in some."""
         if columns is None:
             return [table.gather(self.rows) for table in tables]
-        cells = columns.apply("Expand", self.levels.apply("Shape"))
+        cells = columns.apply("Expand", self._shape)
         return [
             table.decode(self.graph.value(table.codes, np.uint8)[self.rows].take_along(cells))
             for table in tables

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,9 +61,13 @@ class Networks:
             np.array([network.last_bias for network in networks]),
         )
 
+    @cached_property
+    def _last_weights(self) -> Floats:
+        return self.last[:]
+
     def logits(self, scan: ScanRows) -> Floats:
         curves = strength(scan.levels) ** _POWER_COLUMN
-        network = Network(self.first[scan.rows], self.first_bias, self.last[:], self.last_bias)
+        network = Network(self.first[scan.rows], self.first_bias, self._last_weights, self.last_bias)
         return network.logits(network.hidden(curves / np.linalg.norm(curves, axis=1, keepdims=True)))
 
     def add_to(self, scan: ScanNodes) -> Value:

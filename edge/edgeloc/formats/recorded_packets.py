@@ -37,7 +37,7 @@ def join_packets(
     if reread and not _is_in_order(reread()):
         from edgeloc.ordering import in_order  # it needs numpy, which `edgeloc scan` does not wait for
 
-        items = iter(in_order(items))
+        items = in_order(items)
     return _join(items, expected, is_sorted=reread is not None)
 
 

@@ -35,7 +35,7 @@ def lay_out(survey: Survey, scale: float, seed: int) -> Grouping:
         distinct = len(np.unique(np.round(curves @ np.sqrt(np.arange(1, curves.shape[1] + 1)), 3)))
         count = min(_MOST_CLUSTERS, distinct // _SCANS_PER_CLUSTER)
         if count > 1:
-            from sklearn.cluster import KMeans  # Importing it takes as long as training a home.
+            from sklearn.cluster import KMeans  # Most surveys are spared its slow import.
 
             cluster[rows] = KMeans(count, n_init=1, random_state=seed).fit_predict(curves)
     kept, place_of = np.unique(cells.place_of * _MOST_CLUSTERS + cluster, return_inverse=True)

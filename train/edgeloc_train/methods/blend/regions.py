@@ -15,8 +15,9 @@ from edgeloc_train.survey import Survey
 from edgeloc_train.survey.likeness import directions
 from edgeloc_train.survey.places import Grouping, averaging, number
 
-ROUTING_CURVE = (SILENCE, 2.6)
+_ROUTING_POWER = 2.6
 """A scan is routed by this power of its strengths, so mostly by its strongest readings."""
+ROUTING_CURVE = (SILENCE, _ROUTING_POWER)
 _UNDIVIDED_PLACES = 350
 _REGION_PLACES = 700
 _TILE_PLACES = 40
@@ -85,7 +86,7 @@ def _tile(region: int, means: sparse.csr_array) -> dict[str, Any]:
 
 def _close_calls(survey: Survey, router: Router) -> list[Ints]:
     """For each region, the scans that the router sends there, or nearly does."""
-    curves = directions(survey.readings, ROUTING_CURVE[1])
+    curves = directions(survey.readings, _ROUTING_POWER)
     first_tiles = np.unique(router.region_of, return_index=True)[1]
     calls = []
     for start in range(0, len(survey), 2000):
