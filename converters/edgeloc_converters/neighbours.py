@@ -32,7 +32,7 @@ _MOST_GAIN = 1.6
 _LEAST_OVERLAP = 0.35
 """A scan that holds less than this of any survey scan is that much less familiar, however well it matches."""
 _USUAL_COUNT, _USUAL_MISMATCH, _USUAL_STRENGTH = 20, 0.2, 0.45
-_LEAST_MISMATCH, _LEAST_COMPLETENESS, _LEAST_STRENGTH = 0.02, 0.1, 0.1
+_LEAST_SIMILARITY, _LEAST_MISMATCH, _LEAST_COMPLETENESS, _LEAST_STRENGTH = 0.001, 0.02, 0.1, 0.1
 _LUCK = 0.4
 """Divided by the number of readings, this is added to the mismatch, since a few match something by chance."""
 _MOST_COUNT = 300
@@ -118,12 +118,11 @@ def _add_focus(similarities: Value, sharpness: float) -> Value:
 
 def judge(similarities: Floats, levels: Floats) -> list[float]:
     """The familiarity, and then the cues: the logs of count, mismatch, completeness, strength and gain."""
-    count = min(len(levels), _MOST_COUNT)
-    match, overlap, _ = np.maximum(similarities.max(axis=1), 1e-3).tolist()
+    match, overlap, _ = np.maximum(similarities.max(axis=1), _LEAST_SIMILARITY).tolist()
     return [
         match * min(overlap / _LEAST_OVERLAP, 1),
-        math.log(count / _USUAL_COUNT),
-        math.log(max(1 - match + _LUCK / count, _LEAST_MISMATCH) / _USUAL_MISMATCH),
+        math.log(min(len(levels), _MOST_COUNT) / _USUAL_COUNT),
+        math.log(max(1 - match + _LUCK / len(levels), _LEAST_MISMATCH) / _USUAL_MISMATCH),
         math.log(max(overlap / match, _LEAST_COMPLETENESS)),
         math.log(max(strength(levels).max(), _LEAST_STRENGTH) / _USUAL_STRENGTH),
         float(similarities[2] @ _focus(similarities, _FOCUS)),
@@ -132,28 +131,42 @@ def judge(similarities: Floats, levels: Floats) -> list[float]:
 
 def add_gain(similarities: Value) -> Value:
     """The last of the cues, as a table of one number."""
-    return _add_focus(similarities, _FOCUS).linear(similarities, transB=1) @ [[0], [0], [1]]
+    return _add_focus(similarities, _FOCUS).linear(similarities, transB=1).take_along([[2]])
 
 
 def add_judgement(scan: ScanNodes, similarities: Value, gain: Value) -> Value:
-    """What ``judge`` is the reference for."""
+    """What ``judge`` is the reference for, as a table of one row.
+
+    A node costs more than its arithmetic, so each step is one matrix product. The rows of an identity matrix
+    stand for its inputs.
+    """
     graph = scan.graph
-    best = similarities.reduce("Max", 1).apply("Max", 1e-3)
-    match, overlap = best[[0]], best[[1]]
-    familiarity = match * (overlap / _LEAST_OVERLAP).apply("Min", 1)
-    count = scan.count.apply("Min", _MOST_COUNT)
-    mismatch = 1 - match + graph.value(_LUCK) / count
-    cues = graph.stack(count, mismatch, overlap / match, scan.strengths.reduce("Max", 1))
-    cues = cues.apply("Max", [0, _LEAST_MISMATCH, _LEAST_COMPLETENESS, _LEAST_STRENGTH])
-    cues = (cues / [_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH]).apply("Log")
-    return graph.stack(familiarity, cues, gain.reshape(1))
+    best, strongest = (each.reduce("Max", 1, keep=True) for each in (similarities, scan.strengths))
+    facts = graph.stack(best, strongest, scan.count.apply("Reciprocal"), [[1]])
+    match, overlap, _, strength, per_reading, one = np.eye(6)
+    sums, floors = zip(
+        (match, _LEAST_SIMILARITY),
+        (overlap, _LEAST_SIMILARITY),
+        (overlap, _LEAST_OVERLAP),
+        (per_reading, 1 / _MOST_COUNT),
+        (one - match + _LUCK * per_reading, _LEAST_MISMATCH),
+        (strength, _LEAST_STRENGTH),
+        strict=True,
+    )
+    logs = facts.weigh(np.transpose(sums)).apply("Max", floors).apply("Log")
+    match, overlap, ample_overlap, per_reading, mismatch, strength = np.eye(6)
+    familiarity = logs.linear(np.transpose([match + overlap - ample_overlap])).apply("Exp")
+    usual = np.log([_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH])
+    cues = logs.linear(np.transpose([-per_reading, mismatch, overlap - match, strength]), -usual)
+    cues = cues.apply("Max", [-np.inf, -np.inf, math.log(_LEAST_COMPLETENESS), -np.inf])
+    return graph.beside(familiarity, cues, gain)
 
 
 def _add_judging(scan: ScanNodes, survey_scans: SurveyScans) -> Value:
     """Adds the judgement as an output, and gives the similarities."""
     similarities = survey_scans.add_to(scan)
     judgement = add_judgement(scan, similarities, add_gain(similarities))
-    scan.graph.output("judgement", judgement.name, np.float32, [1 + CUES])
+    scan.graph.output("judgement", judgement.reshape(-1).name, np.float32, [1 + CUES])
     return similarities
 
 
@@ -207,7 +220,7 @@ def export_csi_familiarity(means: Floats, variance: float, count: float, scans: 
     gaps = (graph.value(means)[scan.rows] - scan.levels) / math.sqrt(half)
     least = (gaps * gaps).reduce("Mean", 0).apply("ReduceMin")
     familiarity = (scan.count / count).apply("Min", 1) / (least + 1)
-    graph.output("judgement", graph.stack(familiarity, [0] * CUES).name, np.float32, [1 + CUES])
+    graph.output("judgement", graph.join(familiarity, [0] * CUES).name, np.float32, [1 + CUES])
 
     def expected(heard: Heard) -> list[float]:
         square = ((means[heard.indices] - heard.levels[:, None]) ** 2).mean(axis=0).min()

@@ -64,7 +64,7 @@ class ScanNodes:
             rows, offline = table[rows], None if offline is None else table[offline]
         strengths = graph.value([[1 / -SILENCE]]).linear(levels, [1], transB=1).apply("Clip", 1 / -SILENCE)
         ones = strengths.apply("Sign")  # Strengths are above 0.
-        return cls(graph, rows, levels, strengths, ones, rows.apply("Shape").cast(), offline, kinds)
+        return cls(graph, rows, levels, strengths, ones, ones.linear(ones, transB=1), offline, kinds)
 
     @cached_property
     def _shape(self) -> Value:

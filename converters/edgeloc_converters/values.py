@@ -34,6 +34,9 @@ class ValueGraph(GraphBuilder):
         """Vectors end to end, or tables one above the other."""
         return self.apply("Concat", *parts, axis=0)
 
+    def beside(self, *tables: Operand) -> "Value":
+        return self.apply("Concat", *tables, axis=1)
+
     def join(self, *parts: Operand) -> "Value":
         """Scalars and vectors, as one vector."""
         return self.stack(*(self.value(part).reshape(-1) for part in parts))

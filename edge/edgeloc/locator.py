@@ -1,7 +1,7 @@
 """From a scan to a fix."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +71,20 @@ class Locator:
         estimate = self._estimate(heard)
         return Analysis(scan, heard, estimate, self._fix(scan, heard, estimate, guess))
 
+    def analyse_each(
+        self, scans: Sequence[Scan | Mapping[str, Any]], *, guess: bool = False
+    ) -> list[Analysis]:
+        """``analyse`` for a batch of scans, which is faster. A malformed scan fails the whole batch."""
+        if len(scans) < 2:
+            return [self.analyse(scan, guess=guess) for scan in scans]
+        checked = list(map(self.check, scans))
+        heard = list(map(self.hear, checked))
+        plain = [each for each in heard if len(each.indices) and (each.offline is None or not self._filler)]
+        found = dict(zip(plain, self.method.estimate_each(plain), strict=True))
+        estimates = [self._estimate(each, found.get(each)) for each in heard]
+        steps = zip(checked, heard, estimates, strict=True)
+        return [Analysis(*each, self._fix(*each, guess)) for each in steps]
+
     def check(self, scan: Scan | Mapping[str, Any]) -> Scan:
         """The scan with valid levels and normal ids."""
         if isinstance(scan, Scan):
@@ -115,8 +129,8 @@ class Locator:
                 if name not in known and (name in scan.beacons) in kinds
             ]
 
-    def _estimate(self, heard: Heard) -> Estimate:
-        """The method's answer before calibration."""
+    def _estimate(self, heard: Heard, found: Estimate | None = None) -> Estimate:
+        """The method's answer before calibration. ``found`` is its bare answer, if it has been asked."""
         if not len(heard.indices):
             return blind_guess(self.manifest.places)
         if heard.offline is not None and self._filler:
@@ -124,7 +138,7 @@ class Locator:
             estimate = self.method.estimate(filled)
             estimate.familiarity, *estimate.cues = judgement
         else:
-            estimate = self.method.estimate(heard)
+            estimate = found or self.method.estimate(heard)
             if self._familiarity is not None:
                 estimate.familiarity, *estimate.cues = self._familiarity.judge(heard)
         if self.manifest.signal == "rssi":

@@ -76,11 +76,9 @@ def test_weights_that_are_put_in_later_are_used(listing, scans):
         0, 0.3, (2, len(experts.EXPERTS))
     )
     fusion = DEFAULTS | {"weights": weights, "other_floors": 0.3}
-    locator = Locator(
-        Model(listing.manifest, {"region0": with_fusion(listing.graphs["region0"], region, fusion)})
-    )
-    for scan in scans[:10]:
-        result = locator.analyse(scan)
+    graphs = {**listing.graphs, "region0": with_fusion(listing.graphs["region0"], region, fusion)}
+    locator = Locator(Model(listing.manifest, graphs))
+    for result in [*map(locator.analyse, scans[:10]), *locator.analyse_each(scans[:10])]:
         _, (listed, (columns,)) = locator.method.run(result.heard, ["scores", "columns"])
         scores = np.full((len(listed), len(region.points)), -1e6)
         scores[:, columns] = listed

@@ -127,12 +127,14 @@ def test_a_newer_or_altered_model_is_refused(model_path, tmp_path, scan, change,
         Locator.load(repack(model_path, tmp_path / "altered", change)).locate(scan)
 
 
-def test_a_graph_cannot_read_another_file(model, tmp_path, monkeypatch, scan):
+@pytest.mark.parametrize(("name", "count"), [("region0", 1), ("region0", 2), ("region0-loop", 2)])
+def test_a_graph_cannot_read_another_file(model, tmp_path, monkeypatch, scan, name, count):
     monkeypatch.chdir(tmp_path)
     graph = onnx.load_from_string(model.graphs["region0"])
     onnx.save(graph, "outside.onnx", save_as_external_data=True, location="weights.bin")
+    locator = Locator(Model(model.manifest, {**model.graphs, name: (tmp_path / "outside.onnx").read_bytes()}))
     with pytest.raises(ModelError, match="refers to another file"):
-        Locator(Model(model.manifest, {"region0": (tmp_path / "outside.onnx").read_bytes()})).locate(scan)
+        locator.analyse_each([scan] * count)
 
 
 def test_the_size_limit_is_on_the_unpacked_model(model_path, tmp_path, monkeypatch):

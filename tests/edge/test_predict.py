@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from edgeloc import Fix, Locator, ModelError
+from edgeloc import Locator, ModelError
 from edgeloc.cli import main
 from edgeloc.model.file import write_model
 from edgeloc_train.methods.options import Options
@@ -61,22 +61,25 @@ def test_bad_lines_and_files_are_reported_and_the_rest_answered(predict, scans, 
 
 
 def test_a_long_file_keeps_its_order_around_bad_lines(predict, scans, tmp_path):
-    lines = ["{oops}\n" if number in (63, 64) else line(scans[0], time=number) for number in range(128)]
+    lines = ["{oops}\n" if number in (255, 256) else line(scans[0], time=number) for number in range(513)]
     (tmp_path / "long.jsonl").write_text("".join(lines))
     status, fixes, errors = predict("long.jsonl")
-    assert (status, [fix["time"] for fix in fixes]) == (1, [*range(63), *range(65, 128)])
-    assert "line 64" in errors and "line 65" in errors
+    assert (status, [fix["time"] for fix in fixes]) == (1, [*range(255), *range(257, 513)])
+    assert "line 256" in errors and "line 257" in errors
 
 
-def test_the_fixes_before_a_failure_are_printed(predict, scans, tmp_path, monkeypatch):
-    def locate(_, scan, guess):
+@pytest.mark.parametrize("count", [4, 300])
+def test_the_fixes_before_a_failure_are_printed(predict, scans, tmp_path, monkeypatch, count):
+    hear = Locator.hear
+
+    def fail_at_the_third(locator, scan):
         if scan.time == 2:
             raise ModelError("a graph does not load")
-        return Fix("unknown", time=scan.time)
+        return hear(locator, scan)
 
-    monkeypatch.setattr(Locator, "locate", locate)
-    (tmp_path / "few.jsonl").write_text("".join(line(scans[0], time=number) for number in range(4)))
-    status, fixes, errors = predict("few.jsonl")
+    monkeypatch.setattr(Locator, "hear", fail_at_the_third)
+    (tmp_path / "some.jsonl").write_text("".join(line(scans[0], time=number) for number in range(count)))
+    status, fixes, errors = predict("some.jsonl")
     assert (status, [fix["time"] for fix in fixes]) == (1, [0, 1]) and "does not load" in errors
 
 

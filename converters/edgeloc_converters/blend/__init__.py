@@ -22,7 +22,7 @@ def export_region(experts: Experts, region: Region, fusion: dict[str, Any], scan
     pools, summary = add_fusion(scores, region, fusion)
     places = scores.places or graph.value([range(experts.scans_at.shape[1])], np.int64)
     columns = scores.columns or graph.value([range(experts.ends.shape[1])], np.int64)
-    graph.expose("summary", summary, np.float64, ["numbers"])
+    graph.expose("summary", summary, np.float64, [1, "numbers"])
     graph.expose("pools", pools, np.float32, [2, "listed columns"])
     graph.expose("columns", columns, np.int64, [1, "listed columns"])
     graph.expose("places", places, np.int64, [1, "listed places"])

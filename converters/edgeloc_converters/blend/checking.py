@@ -48,7 +48,7 @@ def _compare(
 ) -> dict[str, tuple[ArrayLike, ArrayLike]]:
     """For each part, what numpy gives and what the graph gives."""
     inputs = graph_inputs(heard, experts.takes_offline)
-    numbers, (columns,), (places,), listed = graph.run(inputs, ["summary", "columns", "places", "scores"])
+    (numbers,), (columns,), (places,), listed = graph.run(inputs, ["summary", "columns", "places", "scores"])
     estimate = summary.read(numbers.tolist())
     scan = ScanRows.of(heard, experts.row_of, experts.is_beacon)
     logits = experts.logits(scan)

@@ -83,9 +83,9 @@ class Experts:
         if scan.offline:
             share = self.survey_scans.add_missing_share(scan.offline, similarities)
             logits *= share.ramp(1 / _FADE, 0)
-        at_places = graph.stack(self._add_nearest(similarities, places), logits)
+        at_columns = self._at_columns(self._add_nearest(similarities, places), logits, columns)
         gain = add_gain(similarities)
-        table = graph.stack(*self.radio_map.add_to(scan, columns, gain), self._at_columns(at_places, columns))
+        table = graph.stack(*self.radio_map.add_to(scan, columns, gain), at_columns)
         return ScoreValues(table, add_judgement(scan, similarities, gain), places, columns)
 
     def _add_shortlists(self, logits: Value) -> tuple[Value, Value]:
@@ -111,11 +111,11 @@ class Experts:
         positions = places.repeat(len(_POINTS))
         return graph.apply("ScatterElements", np.zeros((len(_POINTS), count)), positions, nearest, axis=1)
 
-    def _at_columns(self, at_places: Value, columns: Value | None) -> Value:
-        """A midpoint scores as the mean of its two places."""
-        rows = len(EXPERTS) - len(PARTS)
-        ends = [at_places.graph.value(np.tile(end, (rows, 1)), np.int32) for end in self.ends]
+    def _at_columns(self, nearest: Value, logits: Value, columns: Value | None) -> Value:
+        """A midpoint scores as the mean of its two places. One lookup fetches both, from two copies."""
+        graph, rows = logits.graph, len(EXPERTS) - len(PARTS)
+        ends = graph.value(self.ends.repeat(rows, axis=0), np.int32)
         if columns is not None:
-            listed = columns.repeat(rows)
-            ends = [end.take_along(listed) for end in ends]
-        return at_places.take_along(ends[0]).apply("Mean", at_places.take_along(ends[1]))
+            ends = ends.take_along(columns.repeat(2 * rows))
+        at_ends = graph.stack(nearest, logits, nearest, logits).take_along(ends)
+        return graph.value(np.tile(np.eye(rows) / 2, 2)).linear(at_ends)

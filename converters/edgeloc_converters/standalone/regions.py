@@ -73,7 +73,7 @@ def _add_region(
     graph: ValueGraph, model: Model, index: int, region: Region, inputs: dict[str, str]
 ) -> list[Value]:
     name, summary = graph_name(index), Summary(region)
-    numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)["summary"])
+    numbers = Value(graph, graph.include(model.graphs[name], f"{name}/", inputs)["summary"])[0]
     zone = numbers[range(len(region.zones))].cast().argmax()
     moments = np.add.outer(summary.starts, range(MOMENTS))
     vote, product = (numbers[graph.value(moments + shift, np.int64)[zone]] for shift in (0, summary.width))

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from edgeloc.cli.ahead import map_ahead
+from edgeloc.cli.ahead import map_ahead, one_by_one
 from edgeloc.cli.output import warn
 from edgeloc.errors import ScanError
 from edgeloc.formats.recordings import read_items, read_recording
@@ -32,15 +32,19 @@ def read_inputs(
 
 
 def map_inputs(
-    function: Callable[[Scan], Item], paths: Sequence[str], signal: Signal, receivers: Iterable[str]
+    function: Callable[[list[Scan]], list[Item]],
+    paths: Sequence[str],
+    signal: Signal,
+    receivers: Iterable[str],
 ) -> Iterator[Item]:
-    """What ``function`` makes of each scan, with the errors reported. Threads must be able to share it."""
+    """What ``function`` makes of each scan of a batch, with the errors reported. Threads share it."""
 
-    def unless_error(scan: Scan | ScanError) -> Item | ScanError:
-        return scan if isinstance(scan, ScanError) else function(scan)
+    def around_errors(batch: list[Scan | ScanError]) -> list[Item | ScanError]:
+        results = iter(function([scan for scan in batch if isinstance(scan, Scan)]))
+        return [next(results) if isinstance(scan, Scan) else scan for scan in batch]
 
-    scans = read_inputs(paths, signal, receivers)
-    return report_errors(map_ahead(unless_error, scans) if _are_files(paths) else map(unless_error, scans))
+    mapping = map_ahead if _are_files(paths) else one_by_one
+    return report_errors(mapping(around_errors, read_inputs(paths, signal, receivers)))
 
 
 def _are_files(names: Iterable[str]) -> bool:

@@ -31,6 +31,6 @@ def command(paths: tuple[str, ...], model_path: Path | None, guess: bool, as_jso
 
     locator = Locator.load(model_path)
     lengths, as_json = Lengths.of(locator.manifest), wants_json(as_json)
-    locate = partial(locator.locate, guess=guess)
-    for fix in map_inputs(locate, paths, locator.manifest.signal, locator.manifest.access_points):
-        print_fix(fix, as_json, lengths)
+    analyse = partial(locator.analyse_each, guess=guess)
+    for analysis in map_inputs(analyse, paths, locator.manifest.signal, locator.manifest.access_points):
+        print_fix(analysis.fix, as_json, lengths)

@@ -10,7 +10,7 @@ from edgeloc.gateway.model_copies import STATE_VARIABLE, ModelCopies
 from edgeloc.locator import Locator
 from edgeloc.model.file import read_model
 from edgeloc.model.manifest import Manifest
-from edgeloc.model.runtime import Graph
+from edgeloc.model.runtime import LOOP, Graph
 from edgeloc.scan import MAX_READINGS, Scan
 
 _log = logging.getLogger(__name__)
@@ -123,8 +123,9 @@ def load_proven(path: Path) -> Locator:
     """Tries every graph now. A locator loads them on demand, when the old model would already be gone."""
     model = read_model(path)
     try:
-        for content in model.graphs.values():
-            Graph(content)
+        for name in model.graphs:
+            if not name.endswith(LOOP):  # Live scans never need one, and a replay can do without.
+                Graph(model.graphs[name])
         # The trial uses a separate locator, so that the one in use still loads only what it needs.
         _probe(Locator(model))
         return Locator(model)

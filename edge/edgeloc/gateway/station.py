@@ -88,12 +88,14 @@ class Station:
     def receivers(self) -> list[ReceiverStatus]:
         return self._reception.receivers()
 
-    def prepare(self, scan: Scan) -> Replayed:
+    def prepare(self, scans: list[Scan]) -> list[Replayed]:
         """The part of a replay that needs no track."""
-        if scan.device is None and self.settings.device:
-            scan = replace(scan, device=self.settings.device)
-        locator = self._model.locator
-        return Replayed(scan, locator, locator.analyse(scan) if locator else None)
+        if device := self.settings.device:
+            scans = [replace(scan, device=device) if scan.device is None else scan for scan in scans]
+        if not (locator := self._model.locator):
+            return [Replayed(scan, None, None) for scan in scans]
+        analyses = zip(scans, locator.analyse_each(scans), strict=True)
+        return [Replayed(scan, locator, analysis) for scan, analysis in analyses]
 
     def submit(self, scan: Scan) -> Future[Fix]:
         """The fix of a live scan, or a ScanError or BusyError. A scan with no device is the gateway's own."""
@@ -161,7 +163,7 @@ class Station:
         for scan, locator, analysis in scans:
             self._do_chores()
             if locator is not self._model.locator:
-                analysis = self.prepare(scan).analysis
+                analysis = self.prepare([scan])[0].analysis
             for sink in self.sinks:
                 sink.wait_for_room()
                 sink.on_scan(scan)

@@ -83,3 +83,7 @@ class Method(Protocol):
     """Its estimates hold the familiarity and the cues, so the model needs no separate graph for them."""
 
     def estimate(self, heard: Heard) -> Estimate: ...
+
+    def estimate_each(self, scans: Sequence[Heard]) -> list[Estimate]:
+        """The same for many scans, which a method may do faster."""
+        return list(map(self.estimate, scans))

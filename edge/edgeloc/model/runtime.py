@@ -1,5 +1,6 @@
 """The one place that runs onnxruntime. The package's ``__init__`` has switched its telemetry off."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,9 @@ RUNTIME_VERSION: str = onnxruntime.__version__
 # no text from users, so these bytes never occur in them.
 _FILE_KEYS = (b"location", b"ort_config")
 
+LOOP, EACH = "-loop", "each "
+"""What is added to a graph's name for its loop, and before the names of its inputs and outputs."""
+
 
 class Graph:
     """An ONNX graph that runs on the calling thread. Threads may share it."""
@@ -32,8 +36,8 @@ class Graph:
         options.log_severity_level = 4
         # The other rewritings take a third of the time to open a graph, and save a node or two.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        # A model may have dozens of forests, and each would keep a pool of memory that it hardly uses.
-        options.enable_cpu_mem_arena = b"TreeEnsemble" not in content
+        # Each of a model's graphs would keep a pool of memory, which threads would pass from cache to cache.
+        options.enable_cpu_mem_arena = False
         options.add_session_config_entry("session.load_model_format", "ONNX")
         # Its rewriting of quantised graphs would decode a table's bytes again for each node that reads them.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
@@ -57,6 +61,11 @@ class Graph:
         return outputs
 
 
+def _loop_inputs(inputs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The graph that a loop is joined to runs too, so it needs inputs of its own."""
+    return {**inputs[0], **{EACH + key: [each[key] for each in inputs] for key in inputs[0]}}
+
+
 class Signature(NamedTuple):
     """What a method will give a graph, and what it needs back."""
 
@@ -66,6 +75,12 @@ class Signature(NamedTuple):
     """The shape of each output for that example. None stands for any length."""
     names: list[str] | None = None
     """The outputs that it asks for, if not all."""
+
+    def with_loop(self, outputs: list[str]) -> "Signature":
+        """Of the graph joined to its loop, which stacks ``outputs``. They must be the first of ``names``."""
+        shapes = [*self.shapes, *((1, *shape) for shape in self.shapes[: len(outputs)])]
+        names = [*(self.names or outputs), *(EACH + output for output in outputs)]
+        return Signature(_loop_inputs([self.example]), shapes, names)
 
     def check(self, name: str, graph: Graph) -> None:
         try:
@@ -93,6 +108,7 @@ class Graphs(dict[str, Graph]):
     def __init__(self, contents: Mapping[str, bytes]) -> None:
         self._contents = contents
         self._signatures: dict[str, list[Signature]] = {}
+        self._opening = threading.Lock()
 
     def declare(self, name: str, signature: Signature) -> None:
         """Require that the graph exists now, and that it has this signature when it is opened."""
@@ -105,8 +121,22 @@ class Graphs(dict[str, Graph]):
         self.declare(name, signature)
         return self[name]
 
+    def run_each(self, name: str, inputs: Sequence[Mapping[str, Any]], outputs: list[str]) -> list[Any]:
+        """Those outputs of a graph for many inputs, stacked. Its loop frees Python's lock for all of them."""
+        return self[name + LOOP].run(_loop_inputs(inputs), [EACH + output for output in outputs])
+
     def __missing__(self, name: str) -> Graph:
-        graph = Graph(self._contents[name])
-        for signature in self._signatures[name]:
+        with self._opening:
+            if name not in self:
+                self[name] = self._open(name)
+        return self[name]
+
+    def _open(self, name: str) -> Graph:
+        content = self._contents[name]
+        if name.endswith(LOOP):
+            # Protobuf reads two messages end to end as one, so the loop gets its graph's constants.
+            content = self._contents[name.removesuffix(LOOP)] + content
+        graph = Graph(content)
+        for signature in self._signatures.get(name, ()):
             signature.check(name, graph)
-        return self.setdefault(name, graph)
+        return graph

@@ -66,7 +66,7 @@ def test_a_replayed_scan_that_was_read_ahead_gets_the_model_that_came_since(
 ):
     path = tmp_path / "site.edgeloc"
     run = stepped(WatchedModel(path, optional=True))
-    ahead = [run.station.prepare(scan) for scan in scans(2, "tag")]
+    ahead = run.station.prepare(scans(2, "tag"))
     write_as(path, "first")
     run.station.replay(ahead)
     first, second = (each.scan for each in ahead)

@@ -12,6 +12,7 @@ from edgeloc_train.methods.options import Options
 from edgeloc_train.survey import Survey
 from edgeloc_train.survey.missing import fill_missing
 from edgeloc_train.training import fit_uncalibrated
+from tests.edge.test_batches import assert_same_answers
 
 RADIOS = np.array([(x, y) for x in (1, 8, 15, 22) for y in (1, 6, 11)], float)
 NAMES = [f"radio{number}" for number in range(len(RADIOS))]
@@ -55,6 +56,7 @@ def test_an_offline_receiver_is_not_taken_for_a_far_one(method, window):
         np.mean([locator.analyse(s).estimate.cues[2] for s in scans]) for scans in (silent, missing)
     ]
     assert completeness[0] < -0.1 < completeness[1]
+    assert_same_answers(locator, [*silent[:5], *missing[:5], *silent[5:10]])
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +86,7 @@ def test_a_scan_of_one_kind_is_judged_on_that_kind(mixed, one_kind, lacking):
     scans = [without(scan, lacking) for scan in heard_at(SPOTS, 2)]
     assert mean_error(mixed, scans) < mean_error(one_kind, scans)
     assert np.mean([mixed.analyse(scan).estimate.cues[2] for scan in scans]) > -0.1
+    assert_same_answers(mixed, [*heard_at(SPOTS[:5], 2), *scans[:5]])
 
 
 def test_beacons_do_not_estrange_a_scan_from_a_model_of_wifi_alone(one_kind):

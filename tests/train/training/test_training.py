@@ -177,7 +177,7 @@ def test_a_large_site_is_cut_into_regions_without_loss(labelled, monkeypatch):
         buildings=2 if labelled else 1, width=60 if labelled else 120, access_points_per_floor=20
     )
     model = fit_uncalibrated(site.survey(3.3, 2))
-    assert len(model.graphs) >= 3
+    assert len(model.manifest.settings["regions"]) >= 3
     scores = evaluate(Locator(model), site.sample(400)).scores
     assert scores.position.mean_error < 2.7
     assert scores.building_and_floor > 0.99

@@ -1,21 +1,24 @@
 """The default method: several experts score the places of one region, and their scores are fused."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
 
+from edgeloc.arrays import Floats, Ints
 from edgeloc.methods.blend.region import read_regions
 from edgeloc.methods.blend.routing import Router
 from edgeloc.methods.blend.summary import Summary
-from edgeloc.model.estimate import Estimate, Heard, example_scan
+from edgeloc.model.estimate import Estimate, Heard, Method, example_scan
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.manifest import Manifest
-from edgeloc.model.runtime import Graphs, Signature
+from edgeloc.model.runtime import LOOP, Graphs, Signature
 from edgeloc.model.validation import require
 
-_OUTPUTS = ["summary", "pools", "columns"]
+OUTPUTS = ["summary", "pools", "columns"]
 
 
-class Blend:
+class Blend(Method):
     """A region's graph takes plain levels, and holds all its constants."""
 
     judges_familiarity: ClassVar[bool] = True
@@ -30,8 +33,10 @@ class Blend:
         self._graphs, self._names = graphs, [graph_name(index) for index in range(len(self.regions))]
         example = graph_inputs(example_scan(access_points), self._takes_offline)
         for name, region, summary in zip(self._names, self.regions, self._summaries, strict=True):
-            shapes = [(summary.length,), (2, None), (1, None), (len(region.points), summary.width)]
-            graphs.declare(name, Signature(example, shapes, [*_OUTPUTS, "sums"]))
+            shapes = [(1, summary.length), (2, None), (1, None), (len(region.points), summary.width)]
+            signature = Signature(example, shapes, [*OUTPUTS, "sums"])
+            graphs.declare(name, signature)
+            graphs.declare(name + LOOP, signature.with_loop(OUTPUTS))
 
     def run(self, heard: Heard, outputs: list[str]) -> tuple[int, list[Any]]:
         """The scan's region, and those outputs of its graph."""
@@ -39,8 +44,22 @@ class Blend:
         return index, self._graphs[self._names[index]].run(graph_inputs(heard, self._takes_offline), outputs)
 
     def estimate(self, heard: Heard) -> Estimate:
-        index, (summary, pools, columns) = self.run(heard, _OUTPUTS)
-        estimate = self._summaries[index].read(summary.tolist())
+        index, outputs = self.run(heard, OUTPUTS)
+        return self._read(index, *outputs)
+
+    def estimate_each(self, scans: Sequence[Heard]) -> list[Estimate]:
+        by_region: dict[int, list[Heard]] = defaultdict(list)
+        estimates: dict[Heard, Estimate] = {}
+        for heard in scans:
+            by_region[self._router.route(heard)].append(heard)
+        for index, routed in by_region.items():
+            inputs = [graph_inputs(heard, self._takes_offline) for heard in routed]
+            stacks = self._graphs.run_each(self._names[index], inputs, OUTPUTS)
+            estimates.update(zip(routed, map(partial(self._read, index), *stacks), strict=True))
+        return [estimates[heard] for heard in scans]
+
+    def _read(self, index: int, summary: Floats, pools: Floats, columns: Ints) -> Estimate:
+        estimate = self._summaries[index].read(summary.tolist()[0])
         estimate.find_belief = partial(self.regions[index].belief, pools, columns)
         return estimate
 

@@ -9,7 +9,7 @@ from edgeloc.methods.blend import graph_name
 from edgeloc.methods.blend.fusion import Fusion
 from edgeloc.methods.blend.region import read_regions
 from edgeloc.methods.blend.routing import WHOLE_LEVELS, Router
-from edgeloc.model.estimate import Estimate, Heard, example_scan
+from edgeloc.model.estimate import Estimate, Heard, Method, example_scan
 from edgeloc.model.manifest import Manifest
 from edgeloc.model.runtime import Graphs, Signature
 from edgeloc.model.validation import finite_numbers, require
@@ -18,7 +18,7 @@ _RADIO_MAP, _NEIGHBOURS, _EXPERTS = 3, 4, 5
 _CURVES = ((np.maximum(WHOLE_LEVELS + 105, 1) / 105) ** np.c_[[1.0, 1.5, 2.6]]).astype(np.float32)
 
 
-class Format1Blend:
+class Format1Blend(Method):
     judges_familiarity: ClassVar[bool] = True
 
     def __init__(self, manifest: Manifest, graphs: Graphs) -> None:

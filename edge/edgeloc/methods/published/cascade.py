@@ -16,7 +16,7 @@ from edgeloc.methods.published.stages import (
     top,
 )
 from edgeloc.methods.published.steps import Steps
-from edgeloc.model.estimate import Estimate, Heard
+from edgeloc.model.estimate import Estimate, Heard, Method
 from edgeloc.model.manifest import Manifest
 from edgeloc.model.runtime import Graphs
 from edgeloc.model.validation import indices_below, require
@@ -43,7 +43,7 @@ class Fork:
     branches: list["Fork | Floor"]
 
 
-class Cascade:
+class Cascade(Method):
     """Asks for a graph only when a scan reaches it, so a floor that is never visited is never loaded."""
 
     judges_familiarity: ClassVar[bool] = False

@@ -9,7 +9,7 @@ import numpy as np
 from edgeloc.arrays import Floats
 from edgeloc.methods.published.stages import TIE, classifier_signature, classify, top
 from edgeloc.methods.published.steps import Steps
-from edgeloc.model.estimate import Belief, Estimate, Heard
+from edgeloc.model.estimate import Belief, Estimate, Heard, Method
 from edgeloc.model.manifest import Manifest
 from edgeloc.model.runtime import Graphs
 from edgeloc.site import Places
@@ -17,7 +17,7 @@ from edgeloc.site import Places
 GRAPH = "classifiers"
 
 
-class Dynafips:
+class Dynafips(Method):
     judges_familiarity: ClassVar[bool] = False
 
     def __init__(self, manifest: Manifest, graphs: Graphs) -> None:

@@ -14,7 +14,7 @@ from edgeloc.methods.published.stages import (
     regressor_signature,
     top,
 )
-from edgeloc.model.estimate import Estimate, Heard
+from edgeloc.model.estimate import Estimate, Heard, Method
 from edgeloc.model.manifest import Manifest
 from edgeloc.model.runtime import Graphs
 from edgeloc.model.validation import require
@@ -26,7 +26,7 @@ WIDTH = FEATURES + len(LABELS)
 """The width of a graph's input, which holds the features and then each classifier's answer."""
 
 
-class Hfml:
+class Hfml(Method):
     judges_familiarity: ClassVar[bool] = False
 
     def __init__(self, manifest: Manifest, graphs: Graphs) -> None:

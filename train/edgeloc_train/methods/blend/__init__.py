@@ -11,14 +11,16 @@ from joblib import delayed
 from threadpoolctl import threadpool_limits
 
 from edgeloc.arrays import Ints, Mask
-from edgeloc.methods.blend import graph_name
+from edgeloc.methods.blend import OUTPUTS, graph_name
 from edgeloc.methods.blend.region import Region, column_ends, read_regions
 from edgeloc.model.estimate import Heard
 from edgeloc.model.file import Model
+from edgeloc.model.runtime import LOOP
 from edgeloc_converters.blend import export_region
 from edgeloc_converters.blend.experts import Experts
 from edgeloc_converters.blend.fusion import with_fusion
 from edgeloc_converters.blend.networks import POWERS, Network, Networks
+from edgeloc_converters.loops import export_loop
 from edgeloc_train.methods.base import Fitted, Trainer, Trial
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.methods.blend.layout import find_cells, lay_out, some_places
@@ -80,7 +82,9 @@ class BlendTrainer(Trainer):
         for fitted, regions in plans:
             for index in range(len(regions)):
                 self.progress(f"region {index + 1} of {len(regions)}")
-                fitted.graphs[graph_name(index)] = next(graphs)
+                name = graph_name(index)
+                fitted.graphs[name] = next(graphs)
+                fitted.graphs[name + LOOP] = export_loop(fitted.graphs[name], OUTPUTS)
             yield fitted
 
     def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:

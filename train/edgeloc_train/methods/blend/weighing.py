@@ -223,6 +223,8 @@ def score_trial(trial: Trial, most: int) -> list[Batch]:
         tables, columns, summaries = map(np.array, zip(*scored.values(), strict=True))
         right = np.array([numbers.get(zones[row], -1) for row in scored])
         batches.append(
-            Batch(region, tables, columns[:, 0], summaries[:, -CUES:], right, held_out.position[list(scored)])
+            Batch(
+                region, tables, columns[:, 0], summaries[:, 0, -CUES:], right, held_out.position[list(scored)]
+            )
         )
     return batches

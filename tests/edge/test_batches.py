@@ -1,0 +1,69 @@
+"""A batch of scans gets the answers that each scan gets alone. The sites are simulated."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from edgeloc import Locator, ModelError, ScanError
+from edgeloc.cli import main
+from edgeloc.model.file import Model, write_model
+from edgeloc_train.simulation import SimulatedSite
+from edgeloc_train.training import fit_uncalibrated
+
+FORMAT_1 = Path(__file__).parent.parent / "data" / "format-1"
+ODD_SCANS = [{}, {"stranger": -50}]
+
+
+def assert_same_answers(locator, scans):
+    batch = locator.analyse_each(scans, guess=True)
+    for scan, together in zip(scans, batch, strict=True):
+        alone = locator.analyse(scan, guess=True)
+        assert together.fix.to_json() == pytest.approx(alone.fix.to_json(), abs=1e-5)
+        assert together.estimate.familiarity == pytest.approx(alone.estimate.familiarity, abs=1e-5)
+        if belief := alone.estimate.belief:
+            assert together.estimate.belief.places.tolist() == belief.places.tolist()
+            assert together.estimate.belief.probabilities == pytest.approx(belief.probabilities, abs=1e-5)
+
+
+def test_scans_of_the_site_and_of_nowhere(locator, site):
+    scans = list(site.sample(20).scans())
+    assert_same_answers(locator, [*scans[:10], *ODD_SCANS, *scans[10:], scans[0]])
+
+
+@pytest.mark.parametrize("scans", [[], ODD_SCANS[:1], ODD_SCANS])
+def test_a_batch_may_hold_nothing_to_locate(locator, scans):
+    assert [each.fix.status for each in locator.analyse_each(scans)] == ["unknown"] * len(scans)
+
+
+def test_a_malformed_scan_fails_its_batch(locator, site):
+    with pytest.raises(ScanError, match="must be a number"):
+        locator.analyse_each([*site.sample(2).scans(), {"ap": "strong"}])
+
+
+def test_scans_of_several_regions_keep_their_order(monkeypatch):
+    monkeypatch.setattr("edgeloc_train.methods.blend.network._MOST_STEPS", 100)
+    site = SimulatedSite(buildings=2, width=60, access_points_per_floor=12)
+    locator, scans = Locator(fit_uncalibrated(site.survey(3.3, 1))), list(site.sample(40).scans())
+    regions = [locator.method.run(locator.hear(scan), ["summary"])[0] for scan in scans]
+    assert regions not in (sorted(regions), sorted(regions, reverse=True))
+    assert_same_answers(locator, scans)
+
+
+@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*.edgeloc")), ids=lambda path: path.stem)
+def test_every_stored_model(path):
+    lines = path.with_suffix(".jsonl").read_text().splitlines()
+    assert_same_answers(Locator.load(path), [json.loads(line)["scan"] for line in lines])
+
+
+def test_predict_can_do_without_a_loop_that_does_not_load(model, locator, site, tmp_path):
+    broken = Model(model.manifest, {**model.graphs, "region0-loop": b"junk"})
+    scans = list(site.sample(300).scans())
+    with pytest.raises(ModelError, match="does not load"):
+        Locator(broken).analyse_each(scans)
+    write_model(broken, tmp_path / "site.edgeloc")
+    (tmp_path / "scans.jsonl").write_text("".join(json.dumps(scan.to_json()) + "\n" for scan in scans))
+    arguments = ["predict", str(tmp_path / "scans.jsonl"), "--model", str(tmp_path / "site.edgeloc")]
+    lines = CliRunner().invoke(main, arguments).stdout.splitlines()
+    assert list(map(json.loads, lines)) == [locator.locate(scan).to_json() for scan in scans]
