@@ -1,4 +1,4 @@
-"""A graph's loop, which runs it on many scans in one call, without a second copy of its tables."""
+"""A graph's loop, which runs it on many scans in one call. The model file holds its tables only once."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -12,6 +12,8 @@ from edgeloc_converters.graph import value_info
 
 _IR_VERSION = 3
 """Up to this version, an input that has a stored value is a constant, which onnxruntime prepares once."""
+_LEFT_OUT = ""
+"""The name of an optional input that a node is not given."""
 
 
 def export_loop(content: bytes, outputs: Sequence[str]) -> bytes:
@@ -30,7 +32,7 @@ def export_loop(content: bytes, outputs: Sequence[str]) -> bytes:
     body = _body(graph, {name: types[name] for name in outputs})
     nodes = [
         helper.make_node("SequenceLength", [lists[0].name], ["scans"]),
-        helper.make_node("Loop", ["scans", ""], [EACH + name for name in outputs], body=body),
+        helper.make_node("Loop", ["scans", _LEFT_OUT], [EACH + name for name in outputs], body=body),
     ]
     stacks = [helper.make_value_info(EACH + name, _stacked(types[name])) for name in outputs]
     loop = helper.make_graph(nodes, "loop", [*lists, *constants], stacks)
@@ -40,10 +42,10 @@ def export_loop(content: bytes, outputs: Sequence[str]) -> bytes:
 
 def _body(graph: onnx.GraphProto, outputs: Mapping[str, onnx.TypeProto]) -> onnx.GraphProto:
     """The graph's nodes, under names of their own, on one item of each list."""
-    constants = {constant.name for constant in graph.initializer}
+    shared = {_LEFT_OUT, *(constant.name for constant in graph.initializer)}
 
     def own(name: str) -> str:
-        return name if name in constants else f"loop/{name}"
+        return name if name in shared else f"loop/{name}"
 
     nodes = [helper.make_node("SequenceAt", [EACH + i.name, "scan"], [own(i.name)]) for i in graph.input]
     for node in map(deepcopy, graph.node):

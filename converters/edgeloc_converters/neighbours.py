@@ -141,23 +141,23 @@ def add_judgement(scan: ScanNodes, similarities: Value, gain: Value) -> Value:
     stand for its inputs.
     """
     graph = scan.graph
-    best, strongest = (each.reduce("Max", 1, keep=True) for each in (similarities, scan.strengths))
-    facts = graph.stack(best, strongest, scan.count.apply("Reciprocal"), [[1]])
-    match, overlap, _, strength, per_reading, one = np.eye(6)
+    maxima = (each.reduce("Max", 1, keep=True) for each in (similarities, scan.strengths))
+    facts = graph.stack(*maxima, scan.count.apply("Reciprocal"), [[1]])
+    match, overlap, _, strongest, per_reading, one = np.eye(6)
     sums, floors = zip(
         (match, _LEAST_SIMILARITY),
         (overlap, _LEAST_SIMILARITY),
         (overlap, _LEAST_OVERLAP),
         (per_reading, 1 / _MOST_COUNT),
         (one - match + _LUCK * per_reading, _LEAST_MISMATCH),
-        (strength, _LEAST_STRENGTH),
+        (strongest, _LEAST_STRENGTH),
         strict=True,
     )
     logs = facts.weigh(np.transpose(sums)).apply("Max", floors).apply("Log")
-    match, overlap, ample_overlap, per_reading, mismatch, strength = np.eye(6)
-    familiarity = logs.linear(np.transpose([match + overlap - ample_overlap])).apply("Exp")
-    usual = np.log([_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH])
-    cues = logs.linear(np.transpose([-per_reading, mismatch, overlap - match, strength]), -usual)
+    log_match, log_overlap, log_ample_overlap, log_per_reading, log_mismatch, log_strongest = np.eye(6)
+    familiarity = logs.linear(np.transpose([log_match + log_overlap - log_ample_overlap])).apply("Exp")
+    terms = [-log_per_reading, log_mismatch, log_overlap - log_match, log_strongest]
+    cues = logs.linear(np.transpose(terms), -np.log([_USUAL_COUNT, _USUAL_MISMATCH, 1, _USUAL_STRENGTH]))
     cues = cues.apply("Max", [-np.inf, -np.inf, math.log(_LEAST_COMPLETENESS), -np.inf])
     return graph.beside(familiarity, cues, gain)
 

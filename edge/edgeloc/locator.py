@@ -79,7 +79,7 @@ class Locator:
             return [self.analyse(scan, guess=guess) for scan in scans]
         checked = list(map(self.check, scans))
         heard = list(map(self.hear, checked))
-        plain = [each for each in heard if len(each.indices) and (each.offline is None or not self._filler)]
+        plain = [each for each in heard if len(each.indices) and not self._filler_for(each)]
         found = dict(zip(plain, self.method.estimate_each(plain), strict=True))
         estimates = [self._estimate(each, found.get(each)) for each in heard]
         steps = zip(checked, heard, estimates, strict=True)
@@ -133,8 +133,8 @@ class Locator:
         """The method's answer before calibration. ``found`` is its bare answer, if it has been asked."""
         if not len(heard.indices):
             return blind_guess(self.manifest.places)
-        if heard.offline is not None and self._filler:
-            filled, judgement = self._filler.fill(heard)
+        if filler := self._filler_for(heard):
+            filled, judgement = filler.fill(heard)
             estimate = self.method.estimate(filled)
             estimate.familiarity, *estimate.cues = judgement
         else:
@@ -145,6 +145,9 @@ class Locator:
             is_whole = heard.offline is None or bool(self._kinds and self._kinds.are_beacons(heard))
             estimate.familiarity *= self.manifest.calibration.familiarity_factor(heard, is_whole)
         return estimate
+
+    def _filler_for(self, heard: Heard) -> missing.Filler | None:
+        return None if heard.offline is None else self._filler
 
     def _fix(self, scan: Scan, heard: Heard, estimate: Estimate, guess: bool) -> Fix:
         """Calibrate an estimate and put it in the survey's coordinates."""

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from edgeloc import Locator, ModelError, ScanError
+from edgeloc import Locator, Scan, ScanError
 from edgeloc.cli import main
+from edgeloc.methods.blend import Blend
 from edgeloc.model.file import Model, write_model
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.training import fit_uncalibrated
@@ -22,6 +23,7 @@ def assert_same_answers(locator, scans):
         alone = locator.analyse(scan, guess=True)
         assert together.fix.to_json() == pytest.approx(alone.fix.to_json(), abs=1e-5)
         assert together.estimate.familiarity == pytest.approx(alone.estimate.familiarity, abs=1e-5)
+        assert together.estimate.cues == pytest.approx(alone.estimate.cues, abs=1e-5)
         if belief := alone.estimate.belief:
             assert together.estimate.belief.places.tolist() == belief.places.tolist()
             assert together.estimate.belief.probabilities == pytest.approx(belief.probabilities, abs=1e-5)
@@ -57,13 +59,35 @@ def test_every_stored_model(path):
     assert_same_answers(Locator.load(path), [json.loads(line)["scan"] for line in lines])
 
 
-def test_predict_can_do_without_a_loop_that_does_not_load(model, locator, site, tmp_path):
-    broken = Model(model.manifest, {**model.graphs, "region0-loop": b"junk"})
+@pytest.fixture
+def predict(tmp_path):
+    def run(model_path, scans):
+        (tmp_path / "scans.jsonl").write_text("".join(json.dumps(scan.to_json()) + "\n" for scan in scans))
+        return CliRunner().invoke(main, ["predict", str(tmp_path / "scans.jsonl"), "--model", model_path])
+
+    return run
+
+
+def test_predict_answers_a_long_file_in_batches(predict, model_path, locator, site, monkeypatch):
     scans = list(site.sample(300).scans())
-    with pytest.raises(ModelError, match="does not load"):
-        Locator(broken).analyse_each(scans)
-    write_model(broken, tmp_path / "site.edgeloc")
-    (tmp_path / "scans.jsonl").write_text("".join(json.dumps(scan.to_json()) + "\n" for scan in scans))
-    arguments = ["predict", str(tmp_path / "scans.jsonl"), "--model", str(tmp_path / "site.edgeloc")]
-    lines = CliRunner().invoke(main, arguments).stdout.splitlines()
-    assert list(map(json.loads, lines)) == [locator.locate(scan).to_json() for scan in scans]
+    expected = [pytest.approx(locator.locate(scan).to_json(), abs=1e-5) for scan in scans]
+    monkeypatch.setattr(Blend, "estimate", None)
+    assert list(map(json.loads, predict(model_path, scans).stdout.splitlines())) == expected
+
+
+def test_large_scans_make_short_batches(predict, model_path, monkeypatch):
+    sizes, analyse_each = [], Locator.analyse_each
+
+    def counted(locator, scans, guess):
+        sizes.append(len(scans))
+        return analyse_each(locator, scans)
+
+    monkeypatch.setattr(Locator, "analyse_each", counted)
+    predict(model_path, [Scan({f"ap{number}": -70 for number in range(4000)})] * 20)
+    assert sizes == [5] * 4
+
+
+def test_a_loop_that_does_not_load_is_named_as_damage(predict, model, site, tmp_path):
+    write_model(Model(model.manifest, {**model.graphs, "region0-loop": b"junk"}), tmp_path / "broken")
+    result = predict(tmp_path / "broken", site.sample(300).scans())
+    assert result.exit_code == 1 and "does not load" in result.stderr

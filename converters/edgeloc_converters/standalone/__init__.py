@@ -6,6 +6,7 @@ Its graph repeats what ``Locator`` does around the regions' graphs, and is check
 import json
 from dataclasses import asdict
 
+from edgeloc.locator import Locator
 from edgeloc.model.file import Model
 from edgeloc_converters.agreement import ExportError
 from edgeloc_converters.standalone.checking import require_same_fixes
@@ -23,7 +24,7 @@ def export_standalone(model: Model) -> bytes:
         )
     if manifest.format_version == 1:
         raise ExportError("a model of format 1 cannot be exported; train it again from its survey")
-    graph = ValueGraph("edgeloc")
+    graph, locator = ValueGraph("edgeloc"), Locator(model)
     scan = add_scan(graph, manifest)
     add_fix(graph, manifest, scan, add_regions(graph, model, scan))
     described = {
@@ -34,5 +35,5 @@ def export_standalone(model: Model) -> bytes:
         "degrees": manifest.frame.degrees,
     }
     content = graph.serialise({name: json.dumps(value) for name, value in described.items()})
-    require_same_fixes(model, content)
+    require_same_fixes(locator, content)
     return content

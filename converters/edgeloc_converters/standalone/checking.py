@@ -8,7 +8,6 @@ import onnxruntime
 
 from edgeloc.locator import Locator
 from edgeloc.model.areas import Areas
-from edgeloc.model.file import Model
 from edgeloc.model.manifest import Manifest
 from edgeloc.scan import WEAKEST_DBM
 from edgeloc_converters.agreement import require_agreement
@@ -21,8 +20,8 @@ _AGREEING = 0.995
 """Rounding may tip a scan that lies exactly between two zones, two regions, or known and unknown."""
 
 
-def require_same_fixes(model: Model, content: bytes) -> None:
-    manifest, locator = model.manifest, Locator(model)
+def require_same_fixes(locator: Locator, content: bytes) -> None:
+    manifest = locator.manifest
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

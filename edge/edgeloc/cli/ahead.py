@@ -2,38 +2,34 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_BATCH, _BATCHES_AHEAD = 256, 4
+_BATCHES_AHEAD = 4
 _THREADS = 3
 """More would only wait for that lock."""
 
 
-def map_ahead(function: Callable[[list[Item]], list[Result]], items: Iterator[Item]) -> Iterator[Result]:
-    """The results of batches of the items, in order and in flat memory.
+def map_ahead(
+    function: Callable[[list[Item]], list[Result]], items: Iterable[Item], share: Callable[[Item], float]
+) -> Iterator[Result]:
+    """The results for batches of the items, in order and in flat memory. Each item fills a share of a batch.
 
-    If reading or ``function`` fails, all the results before that come out.
+    If reading or ``function`` fails, all the results before that come out. To find them, a batch that fails
+    is done again item by item, so ``function`` must change nothing.
     """
     failures: list[Exception] = []
-    items = _until_failure(items, failures)
-    first = list(islice(items, _BATCH))
-    if len(first) < _BATCH:
-        yield from one_by_one(function, first)
+    batches = _batches(items, share, failures)
+    first = list(islice(batches, 2))
+    if len(first) < 2:
+        yield from one_by_one(function, chain(*first))
     else:
-        yield from _in_threads(function, first, items)
+        yield from _in_threads(function, chain(first, batches))
     if failures:
         raise failures[0]
-
-
-def _until_failure(items: Iterator[Item], failures: list[Exception]) -> Iterator[Item]:
-    try:
-        yield from items
-    except Exception as error:  # it is raised again in its turn
-        failures.append(error)
 
 
 def one_by_one(function: Callable[[list[Item]], list[Result]], items: Iterable[Item]) -> Iterator[Result]:
@@ -41,16 +37,33 @@ def one_by_one(function: Callable[[list[Item]], list[Result]], items: Iterable[I
         yield from function([item])
 
 
-def _in_threads(
-    function: Callable[[list[Item]], list[Result]], batch: list[Item], rest: Iterator[Item]
-) -> Iterator[Result]:
-    from concurrent.futures import Future, ThreadPoolExecutor  # A few scans are answered sooner without it.
+def _batches(
+    items: Iterable[Item], share: Callable[[Item], float], failures: list[Exception]
+) -> Iterator[list[Item]]:
+    batch, filled = [], 0.0
+    try:
+        for item in items:
+            batch.append(item)
+            if (filled := filled + share(item)) >= 1:
+                yield batch
+                batch, filled = [], 0.0
+    except Exception as error:  # it is raised again in its turn
+        failures.append(error)
+    if batch:
+        yield batch
 
-    pending: deque[tuple[Future[list[Result]], list[Item]]] = deque()
+
+def _in_threads(
+    function: Callable[[list[Item]], list[Result]], batches: Iterator[list[Item]]
+) -> Iterator[Result]:
+    from concurrent.futures import ThreadPoolExecutor  # A few scans are answered sooner without it.
+
     with ThreadPoolExecutor(_THREADS) as threads:
-        while batch or pending:
-            while batch and len(pending) < _BATCHES_AHEAD:
-                pending.append((threads.submit(function, batch), batch))
-                batch = list(islice(rest, _BATCH))
-            job, given = pending.popleft()
-            yield from one_by_one(function, given) if job.exception() else job.result()
+        jobs = ((threads.submit(function, batch), batch) for batch in batches)
+        pending = deque(islice(jobs, _BATCHES_AHEAD))
+        while pending:
+            job, batch = pending.popleft()
+            if job.exception():
+                yield from one_by_one(function, batch)
+            yield from job.result()
+            pending.extend(islice(jobs, 1))

@@ -15,6 +15,9 @@ from edgeloc.scan import Scan, Signal
 
 Item = TypeVar("Item")
 
+_BATCH_SCANS, _BATCH_READINGS = 256, 16_384
+"""The most of each in a batch. The second keeps large scans from filling the memory."""
+
 
 def read_inputs(
     paths: Iterable[str | os.PathLike[str]], signal: Signal = "rssi", receivers: Iterable[str] = ()
@@ -43,8 +46,15 @@ def map_inputs(
         results = iter(function([scan for scan in batch if isinstance(scan, Scan)]))
         return [next(results) if isinstance(scan, Scan) else scan for scan in batch]
 
-    mapping = map_ahead if _are_files(paths) else one_by_one
-    return report_errors(mapping(around_errors, read_inputs(paths, signal, receivers)))
+    scans = read_inputs(paths, signal, receivers)
+    if _are_files(paths):
+        return report_errors(map_ahead(around_errors, scans, _share_of_a_batch))
+    return report_errors(one_by_one(around_errors, scans))
+
+
+def _share_of_a_batch(scan: Scan | ScanError) -> float:
+    readings = len(scan.readings) if isinstance(scan, Scan) else 0
+    return max(1 / _BATCH_SCANS, readings / _BATCH_READINGS)
 
 
 def _are_files(names: Iterable[str]) -> bool:

@@ -124,7 +124,7 @@ def load_proven(path: Path) -> Locator:
     model = read_model(path)
     try:
         for name in model.graphs:
-            if not name.endswith(LOOP):  # Live scans never need one, and a replay can do without.
+            if not name.endswith(LOOP):  # Live scans never need one.
                 Graph(model.graphs[name])
         # The trial uses a separate locator, so that the one in use still loads only what it needs.
         _probe(Locator(model))

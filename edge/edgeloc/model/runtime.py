@@ -135,6 +135,7 @@ class Graphs(dict[str, Graph]):
         content = self._contents[name]
         if name.endswith(LOOP):
             # Protobuf reads two messages end to end as one, so the loop gets its graph's constants.
+            # The loop comes last, so that its IR version counts.
             content = self._contents[name.removesuffix(LOOP)] + content
         graph = Graph(content)
         for signature in self._signatures.get(name, ()):

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from edgeloc.locator import Locator
 from edgeloc.model.estimate import Estimate
 from edgeloc.site import Zone
@@ -40,15 +42,16 @@ def answer(trials: Sequence[Trial]) -> list[Answer]:
     """Scans of a visit that the model has seen are too easy, and are left out."""
     answers = []
     for trial in trials:
-        locator, scans = Locator(trial.model), trial.held_out
-        for row, (scan, zone) in enumerate(zip(scans.scans(), scans.zones(), strict=True)):
-            if trial.novelty[row] != Novelty.SAME_VISIT:
-                estimate = locator.analyse(scan).estimate
-                estimate.find_belief = None  # thousands of beliefs would fill the memory
-                x, y = scans.position[row].tolist()
-                point = None if math.isnan(x) else (x, y)
-                stress, novelty = Stress(trial.stress[row]), Novelty(trial.novelty[row])
-                answers.append(Answer(estimate, zone, point, stress, novelty, int(trial.visit[row])))
+        rows = np.flatnonzero(trial.novelty != Novelty.SAME_VISIT)
+        scans = trial.held_out.take(rows)
+        analyses = Locator(trial.model).analyse_each(list(scans.scans()))
+        for row, analysis, zone, (x, y) in zip(
+            rows, analyses, scans.zones(), scans.position.tolist(), strict=True
+        ):
+            analysis.estimate.find_belief = None  # thousands of beliefs would fill the memory
+            point = None if math.isnan(x) else (x, y)
+            stress, novelty = Stress(trial.stress[row]), Novelty(trial.novelty[row])
+            answers.append(Answer(analysis.estimate, zone, point, stress, novelty, int(trial.visit[row])))
     return answers
 
 
