@@ -23,8 +23,8 @@ FEWEST_SCANS = 20
 
 _SHARES = {Stress.NONE: 0.55, Stress.AUGMENTED: 0.3, Stress.CUT_SHORT: 0.15}
 """How much each kind of held-out scan counts."""
-_UNKNOWN_SHARE = 0.005
-"""The limit of familiarity refuses this share of the augmented scans."""
+_UNKNOWN_SHARE = 0.01
+"""The limit of familiarity refuses this share of the augmented scans. Half of it let in a nearby building."""
 _LEAST_LIMIT, _MOST_LIMIT = 0.5, 0.8
 """As shares of the median familiarity. Stray scans in a survey must not switch "unknown" off."""
 _AGEING = 2.6
