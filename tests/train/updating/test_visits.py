@@ -203,6 +203,15 @@ def test_one_corner_of_the_library_teaches_no_access_point_that_is_loud_elsewher
     assert len(common) > 10 and not new & common
 
 
+def test_a_trial_keeps_the_copies_that_borrowed_nothing_from_its_held_out_scans(real_data):
+    first = real_data.library_training()
+    again = real_data.library_survey(real_data.library_files(14, "trn", range(1, 2)))
+    both = merge([first, again.take(in_corner(again, first, 0))])
+    update = plan_update(both)
+    copies = len(update.apply(np.ones(len(both), bool))) - len(both)
+    assert len(update.apply(np.arange(len(both)) < len(first))) - len(first) > 0.9 * copies > 1000
+
+
 @pytest.mark.parametrize("rooms", ["12", "13", "34"])
 def test_a_hotspot_in_two_of_the_real_rooms(real_data, rooms):
     split = real_data.load("rooms")

@@ -65,14 +65,14 @@ def reconcile(draft: Draft, cell_of: Ints, change: Change, rng: np.random.Genera
         twins, unknown = copies.twinned, copies.exposed() & ~copies.twinned
         routers = unknown & _own_routers(narrow, wide)
         ignored = unknown & ~routers
-        parts.append((rows, copies.readings(routers, rng), copies.donors))
+        parts.append((rows, copies.readings(routers, rng), copies.lenders(ignored)))
     rows = _to_copy(cells, narrow, wide, rng)
     revisited = (narrow.profile.scans * wide.profile.scans).any()
     if narrow.own.any() and ((wide.own.any() and not revisited) or routers.any()):
         rows = rows[rng.random(len(rows)) < _DOUBTFUL_SHARE]
     if len(rows):
         copies = _Copies(survey, cells, rows, narrow, wide)
-        parts.append((rows, copies.readings(np.zeros_like(routers), rng), copies.donors))
+        parts.append((rows, copies.readings(np.zeros_like(routers), rng), copies.lenders(ignored)))
     draft = draft.with_readings(only(survey.readings, ~ignored))
     if parts and ((wide.own | narrow.own) & ~ignored).any():
         rows, donors = (np.concatenate([part[n] for part in parts]) for n in (0, 2))
@@ -130,6 +130,13 @@ class _Copies:
             related[part] = distance[np.arange(len(nearest)), nearest] < _UNRELATED
             donors[part] = np.where(related[part], pool[nearest], donors[part])
         return donors, related
+
+    def lenders(self, ignored: Mask) -> Ints:
+        """Each copy's donor, or its own scan if it keeps nothing that was lent.
+
+        A trial loses the copies of the lenders that it holds out, and such holes would mislead the weights.
+        """
+        return np.where(np.diff(only(self._lent, ~ignored).indptr) > 0, self.donors, self._rows)
 
     def exposed(self) -> Mask:
         """Their access points that may well reach many cells that they did not scan."""
