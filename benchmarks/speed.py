@@ -42,7 +42,8 @@ print(json.dumps([results[index :: len(commands)] for index in range(len(command
 
 def training(name: str, split: datasets.Split, targets: Targets) -> None:
     before = time_training(split.train, release_model_path(name), release_environment())
-    now = time_training(split.train, MODELS / f"{name}.edgeloc")
+    # The command gets rounded coordinates, so other benchmarks must not take its model for the site's own.
+    now = time_training(split.train, MODELS / f"{name}-timed.edgeloc")
     targets.check(f"{name}: `edgeloc train`, s", now)
     targets.check(f"{name}: `edgeloc train`, times the release's", now / before, most=TRAINING_RATIOS[name])
 
@@ -96,7 +97,7 @@ def whole_process(uji: datasets.Split, targets: Targets) -> None:
 
 @click.command(help=__doc__)
 @click.argument("sites", nargs=-1, type=click.Choice(list(TRAINING_RATIOS)))
-@click.option("--train", is_flag=True, help="Also time the training. Else earlier runs' models are used.")
+@click.option("--train", is_flag=True, help="Also time the training.")
 def main(sites: tuple[str, ...], train: bool) -> None:
     targets = Targets()
     print(describe_processor())
