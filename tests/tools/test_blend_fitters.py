@@ -11,15 +11,15 @@ from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.training import holes
 from tools.blend import radius, weights
 from tools.blend.pairs import Pair
-from tools.blend.simulation import simulate
 from tools.blend.variations import varied
 
 SITE = SimulatedSite(floors=1)
 
 
 def test_a_seed_gives_the_same_pair():
+    pair = Pair(SITE.survey(5, 2), SITE.sample(100))
     first, again, other = (
-        varied(simulate(rng), rng).asked.readings.data for rng in map(np.random.default_rng, (1, 1, 2))
+        varied(pair, rng).asked.readings.data for rng in map(np.random.default_rng, (1, 1, 2))
     )
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 

@@ -37,8 +37,6 @@ class Pair:
 
     survey: ScanTable
     asked: ScanTable
-    wall_spacing: float | None = None
-    """On a simulated site, the side of its square rooms."""
 
 
 @dataclass(frozen=True, eq=False)

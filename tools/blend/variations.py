@@ -29,7 +29,6 @@ _TWINS = 0.9
 
 def varied(pair: Pair, rng: np.random.Generator) -> Pair | None:
     """The pair may get fewer access points and rooms, and some scans are under stress. None if it is tiny."""
-    wall_spacing = pair.wall_spacing
     if rng.random() < 0.2 and len(pair.survey):
         pair = replace(pair, survey=_less_sensitive(pair.survey, rng))
     pair = _usable(_with_fewer_radios(pair, rng))
@@ -39,9 +38,8 @@ def varied(pair: Pair, rng: np.random.Generator) -> Pair | None:
     survey, asked = pair.survey, pair.asked.take(rng.permutation(len(pair.asked))[: 4 * _ASKED])
     if survey.located.any():
         asked = asked.take(_gaps(survey, asked) < _REACH * scale)
-        if rng.random() < (0.35 if wall_spacing else 0.2):
-            side = wall_spacing or scale * rng.uniform(1.5, 4)
-            survey, asked = _in_rooms([survey, asked], side, rng)
+        if rng.random() < 0.2:
+            survey, asked = _in_rooms([survey, asked], scale * rng.uniform(1.5, 4), rng)
     known = set(survey.spaces())
     asked = asked.take(np.array([space in known for space in asked.spaces()], bool))
     if len(asked) < _FEWEST_SCANS:

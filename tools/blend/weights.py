@@ -1,6 +1,6 @@
 """Fits the default weights of blend's experts and of the cues, and writes them into weighing.py.
 
-It trains a model on each of many pairs of a survey and later scans, real and simulated.
+It trains a model on each of many pairs of a survey and later scans. Simulated sites made the weights worse.
 """
 
 import re
@@ -20,7 +20,6 @@ from edgeloc_train.methods.blend import weighing
 from edgeloc_train.methods.blend.weighing import Batch, Loss
 from edgeloc_train.training import train
 from tools.blend.pairs import CREDITS, Pair, public_sites
-from tools.blend.simulation import simulate
 from tools.blend.variations import varied
 
 _PAIRS = {
@@ -35,12 +34,11 @@ _PAIRS = {
     "ncepu": 4,
     "uji-ble": 5,
     "rooms": 3,
-    "simulated": 36,
 }
 """How many pairs each site gives."""
 _FIRST_WEIGHT = 0.4
 """Every expert starts with this weight, and no cue changes it."""
-_PULL = 0.0005
+_PULL = 0.002
 """How hard that start pulls: moving a weight by a factor of e, or a gate by 1, must gain this share."""
 
 
@@ -49,7 +47,7 @@ def draw_pairs(times: int, seed: int) -> Iterator[Pair | None]:
     for index, (name, count) in enumerate(_PAIRS.items()):
         rng = np.random.default_rng([seed, index])
         for _ in range(times * count):
-            yield varied(simulate(rng) if name == "simulated" else sites[name].draw(rng), rng)
+            yield varied(sites[name].draw(rng), rng)
 
 
 def score_pair(pair: Pair) -> list[Batch]:
@@ -99,10 +97,10 @@ def with_pools(source: str, space_pool: Floats, position_pool: Floats) -> str:
 
 
 @click.command(help=__doc__)
-@click.option("--times", type=click.IntRange(1), default=1, help="Draw this many times as many pairs.")
+@click.option("--times", type=click.IntRange(1), default=2, help="Draw this many times each site's count.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def main(times: int, seed: int) -> None:
-    click.echo(f"Drawing pairs from simulated sites and from:\n{CREDITS}")
+    click.echo(f"Drawing pairs from:\n{CREDITS}")
     with click.progressbar(draw_pairs(times, seed), times * sum(_PAIRS.values()), "Training") as pairs:
         scored = [score_pair(pair) for pair in pairs if pair]
     path = Path(weighing.__file__)
