@@ -49,10 +49,10 @@ _FAINT_STRAYS, _SCANS_PER_STRAY = 2, 30
 _NEAR_SILENCE_DBM = -80.0
 _FAINT_MARGIN_DB = 4.0
 """A scan begins to count as faint when its mean level is this far above that of the survey's faintest."""
-_FAINT_MISS_COST = 0.35
+_FAINT_MISS_COST = 0.45
 """For each dB under that, it loses this share of its familiarity, times its incompleteness."""
-_LOUD_DBM = -63.0
-"""A scan with a reading this strong is spared."""
+_LOUD_DBM, _MANY_READINGS = -63.0, 20.0
+"""A scan with a reading this strong is spared, as is one with so many readings, which is among the radios."""
 _CORNER = 0.02
 """The quantile loss has its corner rounded over this width, so that it has a slope everywhere."""
 
@@ -98,7 +98,7 @@ def with_faint_level(calibration: Calibration, survey: ScanTable) -> Calibration
         calibration,
         faint_level=level,
         faint_miss_cost=_FAINT_MISS_COST,
-        faint_count=count + 1,
+        faint_count=min(count + 1, _MANY_READINGS),
         loud_level=_LOUD_DBM,
     )
 
