@@ -58,12 +58,14 @@ class ScanNodes:
         rows = Value(graph, graph.input("indices", np.int64, ["heard"]))
         levels = Value(graph, graph.input("levels", np.float32, ["heard", 1]))
         offline = Value(graph, graph.input("offline", np.int64, ["missing"])) if takes_offline else None
-        kinds = None if is_beacon is None else graph.value(kind_table(is_beacon)).take_columns(rows)
+        kinds = (
+            None if is_beacon is None else graph.value(kind_table(is_beacon)).take_columns(rows).as_weights()
+        )
         if row_of is not None and not np.array_equal(row_of, np.arange(len(row_of))):
             table = graph.value(row_of, np.int64)
             rows, offline = table[rows], None if offline is None else table[offline]
         strengths = graph.value([[1 / -SILENCE]]).linear(levels, [1], transB=1).apply("Clip", 1 / -SILENCE)
-        ones = strengths.apply("Sign")  # Strengths are above 0.
+        ones = strengths.as_weights().apply("Sign")  # Strengths are above 0.
         return cls(graph, rows, levels, strengths, ones, ones.linear(ones, transB=1), offline, kinds)
 
     @cached_property

@@ -15,6 +15,11 @@ Operand: TypeAlias = "Value | ArrayLike"
 
 
 class ValueGraph(GraphBuilder):
+    def __init__(self, name: str, prefix: str = "") -> None:
+        super().__init__(name, prefix)
+        self.weights: set[str] = set()
+        """The values that ``as_weights`` has marked."""
+
     def value(self, values: Operand, dtype: DTypeLike = np.float32) -> "Value":
         return values if isinstance(values, Value) else Value(self, self.constant(values, dtype))
 
@@ -105,6 +110,11 @@ class Value:
     def linear(self, factors: Operand, *plus: Operand, **attributes: Any) -> "Value":
         """A matrix product and a sum, in one node."""
         return self.apply("Gemm", factors, *plus, **attributes)
+
+    def as_weights(self) -> "Value":
+        """Marks a table with a column for each reading, which a batch must set to 0 for its padding."""
+        self.graph.weights.add(self.name)
+        return self
 
     def unit(self) -> "Value":
         """Each row at unit length."""

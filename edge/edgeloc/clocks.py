@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from edgeloc.tracking import MAX_DEVICES
@@ -65,8 +65,7 @@ class Correction(NamedTuple):
     error: float
 
 
-@dataclass(frozen=True, slots=True)
-class Taken:
+class Taken(NamedTuple):
     """When a live scan was really taken."""
 
     arrived: Now
@@ -119,7 +118,7 @@ class TagClocks:
             taken = _by_running_clock(tag, own_time, now, presume_live)
         elif is_repeat:  # The tag has sent its last scan again.
             date = tag.last.date + now.jumped - tag.last.arrived.jumped
-            return replace(tag.last, arrived=now, date=date, correction=None)
+            return tag.last._replace(arrived=now, date=date, correction=None)
         else:
             taken = _by_stuck_clock(tag, tag.last.arrived.moment, now)
         tag.own_time, tag.last = own_time, taken

@@ -33,6 +33,12 @@ class Fix:
     reason: str | None = None
     """Why the status is ``unknown``."""
 
+    def at(self, time: float | None) -> "Fix":
+        """The same fix with another time. This is several times as fast as ``dataclasses.replace``."""
+        dated = object.__new__(type(self))
+        vars(dated).update(vars(self), time=time)
+        return dated
+
     def to_json(self) -> dict[str, Any]:
         record = dict(vars(self))
         if self.reason is None:

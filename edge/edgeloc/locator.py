@@ -90,9 +90,7 @@ class Locator:
         if isinstance(scan, Scan):
             if self._ids.are_plain(scan.readings):
                 return scan
-            readings = clean_readings(scan.readings, self.manifest.signal)
-            rest = (scan.time, scan.device, scan.beacons, scan.offline, scan.window, scan.spellings)
-            return self._ids.match(Scan(readings, *rest, scan.faults))
+            return self._ids.match(scan.with_readings(clean_readings(scan.readings, self.manifest.signal)))
         if self._ids.are_plain(scan):
             return Scan(dict(scan))
         return self._ids.match(Scan.from_json(scan, self.manifest.signal))

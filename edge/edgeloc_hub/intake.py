@@ -105,9 +105,7 @@ class Intake(Sink):
         if manifest and self.surveyor.is_testing(device.name):
             shown = ShownFix.of(fix, manifest.model_id, told_apart(manifest.places.spaces))
         if shown or scan.window is None or scan.beacons:  # A survey has the packets of any other scan.
-            write = self.surveyor.offer(
-                self._for_survey(replace(scan, time=device.fix.time)), event.labels, shown
-            )
+            write = self.surveyor.offer(self._for_survey(scan.at(device.fix.time)), event.labels, shown)
             event.writes += [write] if write else []
         assert taken, "the hub's scans are all live"
         degrees = manifest is not None and manifest.frame.degrees
@@ -171,4 +169,4 @@ class Intake(Sink):
         # Anyone with the scan key can send under another device's name, and a smoothed fix would
         # tell them where that device has been.
         fix = event.device.dated_fix
-        return ScanAnswer(fix if reveal_track else replace(event.unsmoothed, time=fix.time), event.writes)
+        return ScanAnswer(fix if reveal_track else event.unsmoothed.at(fix.time), event.writes)

@@ -94,6 +94,12 @@ def test_a_graph_that_lists_the_wrong_places_is_not_exported(fit, monkeypatch):
         fit()
 
 
+def test_a_batch_whose_padding_counts_is_not_exported(fit, monkeypatch):
+    monkeypatch.setattr(Value, "as_weights", lambda value: value)
+    with pytest.raises(ExportError, match="the batches"):
+        fit()
+
+
 def test_a_graph_with_more_columns_than_the_manifest_is_refused(listing, scans):
     settings = listing.manifest.settings
     manifest = replace(listing.manifest, settings=settings | {"midpoints": [settings["midpoints"][0][2:]]})

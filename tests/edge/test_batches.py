@@ -1,8 +1,10 @@
 """A batch of scans gets the answers that each scan gets alone. The sites are simulated."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -13,7 +15,7 @@ from edgeloc.model.file import Model, write_model
 from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.training import train
 
-FORMAT_1 = Path(__file__).parent.parent / "data" / "format-1"
+STORED = sorted((Path(__file__).parent.parent / "data").glob("format-*/*.edgeloc"))
 ODD_SCANS = [{}, {"stranger": -50}]
 
 
@@ -29,12 +31,31 @@ def assert_same_answers(locator, scans):
             assert together.estimate.belief.probabilities == pytest.approx(belief.probabilities, abs=1e-5)
         else:
             assert together.estimate.belief is None
+        if shares := together.estimate.shares:
+            places = locator.manifest.places
+            by_space = np.bincount(places.space[belief.places], belief.probabilities, len(places.spaces))
+            assert shares[1] == pytest.approx(by_space[shares[0]], abs=1e-5)
     assert any(each.estimate.belief for each in batch) or locator.manifest.method != "blend"
 
 
 def test_scans_of_the_site_and_of_nowhere(locator, site):
     scans = list(site.sample(20).scans())
     assert_same_answers(locator, [*scans[:10], *ODD_SCANS, *scans[10:], scans[0]])
+
+
+@pytest.mark.parametrize("beacons", [0, 4])
+def test_padding_and_offline_receivers_change_no_answer(beacons, monkeypatch):
+    site, rng = SimulatedSite(floors=1), np.random.default_rng(0)
+    survey = site.survey(5, 3)
+    survey = replace(survey, beacons=frozenset(survey.access_points[:beacons]))
+    monkeypatch.setattr("edgeloc_train.methods.blend.may_miss_readings", lambda _: True)
+    locator, scans = Locator(train(survey, calibrated=False)), []
+    for number, scan in enumerate(site.sample(60).scans()):
+        names = rng.permutation(list(scan.readings)).tolist()
+        kept = {name: scan.readings[name] for name in names[2 : 3 + number % 8]}
+        scans.append(Scan(kept, offline=frozenset(names[: number % 3])))
+    assert_same_answers(locator, scans)
+    assert "region0-batch" in locator.graphs
 
 
 @pytest.mark.parametrize("scans", [[], ODD_SCANS[:1], ODD_SCANS])
@@ -56,7 +77,7 @@ def test_scans_of_several_regions_keep_their_order(monkeypatch):
     assert_same_answers(locator, scans)
 
 
-@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*.edgeloc")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_every_stored_model(path):
     lines = path.with_suffix(".jsonl").read_text().splitlines()
     assert_same_answers(Locator.load(path), [json.loads(line)["scan"] for line in lines])
@@ -90,7 +111,7 @@ def test_large_scans_make_short_batches(predict, model_path, monkeypatch):
     assert sizes == [5] * 4
 
 
-def test_a_loop_that_does_not_load_is_named_as_damage(predict, model, site, tmp_path):
-    write_model(Model(model.manifest, {**model.graphs, "region0-loop": b"junk"}), tmp_path / "broken")
+def test_a_batch_form_that_does_not_load_is_named_as_damage(predict, model, site, tmp_path):
+    write_model(Model(model.manifest, {**model.graphs, "region0-batch": b"junk"}), tmp_path / "broken")
     result = predict(tmp_path / "broken", site.sample(300).scans())
     assert result.exit_code == 1 and "does not load" in result.stderr

@@ -113,7 +113,7 @@ def test_a_foreign_file_is_refused(tmp_path, content):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest, _: manifest.update(format_version=3), "format 3, which is newer.*upgrade"),
+        (lambda manifest, _: manifest.update(format_version=4), "format 4, which is newer.*upgrade"),
         (lambda manifest, _: manifest.update(method="os"), "the method 'os'; upgrade"),
         (lambda manifest, _: manifest.pop("places"), "damaged"),
         (lambda manifest, _: manifest["frame"].update(origin=[float("nan"), 0]), "damaged"),
@@ -127,7 +127,7 @@ def test_a_newer_or_altered_model_is_refused(model_path, tmp_path, scan, change,
         Locator.load(repack(model_path, tmp_path / "altered", change)).locate(scan)
 
 
-@pytest.mark.parametrize(("name", "count"), [("region0", 1), ("region0", 2), ("region0-loop", 2)])
+@pytest.mark.parametrize(("name", "count"), [("region0", 1), ("region0", 2), ("region0-batch", 4)])
 def test_a_graph_cannot_read_another_file(model, tmp_path, monkeypatch, scan, name, count):
     monkeypatch.chdir(tmp_path)
     graph = onnx.load_from_string(model.graphs["region0"])
@@ -180,5 +180,5 @@ def test_far_coordinates_keep_their_precision(model, locator, scan, tmp_path):
 
 def test_inspect_prints_the_card(model_path, survey):
     card = json.loads(CliRunner().invoke(main, ["inspect", "--model", str(model_path)]).stdout)
-    assert (card["method"], card["format_version"], card["floors"], card["rooms"]) == ("blend", 2, 2, 16)
+    assert (card["method"], card["format_version"], card["floors"], card["rooms"]) == ("blend", 3, 2, 16)
     assert (card["scans"], card["expected"]["held_out"]) == (len(survey), "places")

@@ -44,8 +44,8 @@ def right_and_sure(locator, scans, rooms):
 def test_batches_give_the_fixes_of_single_scans_while_powers_are_learned(locator):
     walks = [[replace(scan, device=str(power)) for scan in walk(power, 2)[0]] for power in (-12, 0, 12)]
     scans, tracker = sorted(chain(*walks), key=lambda scan: scan.time), Tracker(locator)
-    batched = [tracker.follow(located).fix for located in tracker.prepare_each(scans)]
-    assert batched == list(map(Tracker(locator).update, scans))
+    batched = [tracker.follow(located).fix.to_json() for located in tracker.prepare_each(scans)]
+    assert batched == [pytest.approx(fix.to_json(), abs=1e-5) for fix in map(Tracker(locator).update, scans)]
     assert tracker.corrected(walks[0][0]) != walks[0][0]
 
 

@@ -121,6 +121,6 @@ def test_a_bug_in_health_is_not_reported_as_damage(monkeypatch):
 
 
 def test_inspect_prints_the_version_of_the_file(model_path):
-    for path, version in ((stored("rooms"), 1), (model_path, 2)):
+    for path, version in ((stored("rooms"), 1), (model_path, 3)):
         card = json.loads(CliRunner().invoke(main, ["inspect", "--model", str(path)]).stdout)
         assert card["format_version"] == version

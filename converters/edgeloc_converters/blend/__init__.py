@@ -5,18 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from edgeloc.methods.blend import OUTPUTS
 from edgeloc.methods.blend.region import Region
 from edgeloc.model.estimate import Heard
-from edgeloc.model.runtime import Graph
-from edgeloc_converters.blend.checking import require_same_answers
+from edgeloc.model.runtime import BATCH, Graph
+from edgeloc_converters.batches import export_batch
+from edgeloc_converters.blend.checking import require_same_answers, require_same_batches
 from edgeloc_converters.blend.experts import EXPERTS, Experts
 from edgeloc_converters.blend.fusion import add_fusion
 from edgeloc_converters.tables import with_some_offline
 from edgeloc_converters.values import ValueGraph
 
 
-def export_region(experts: Experts, region: Region, fusion: dict[str, Any], scans: Sequence[Heard]) -> bytes:
-    """The graph, once it has agreed with the experts and with ``Fusion`` on ``scans``."""
+def export_region(
+    experts: Experts, region: Region, fusion: dict[str, Any], scans: Sequence[Heard]
+) -> dict[str, bytes]:
+    """The graph and its batch form by the ends of their names, once they have passed a check on ``scans``."""
     graph = ValueGraph("blend")
     scores = experts.add_to(graph)
     pools, summary = add_fusion(scores, region, fusion)
@@ -29,5 +33,9 @@ def export_region(experts: Experts, region: Region, fusion: dict[str, Any], scan
     graph.expose("scores", scores.table, np.float32, [len(EXPERTS), "listed columns"])
     content = graph.serialise()
     checked = with_some_offline(scans) if experts.takes_offline else scans
-    require_same_answers(Graph(content), experts, region, fusion, checked)
-    return content
+    require_same_answers(single := Graph(content), experts, region, fusion, checked)
+    if experts.is_crowded:  # Its scans are so long that a batch would be no faster.
+        return {"": content}
+    batch = export_batch(content, OUTPUTS, graph.weights)
+    require_same_batches(single, Graph(content + batch), region, checked, experts.takes_offline)
+    return {"": content, BATCH: batch}

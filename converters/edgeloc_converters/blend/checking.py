@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeloc.arrays import Floats
+from edgeloc.methods.blend.batches import batch_inputs, in_batches
 from edgeloc.methods.blend.fusion import Fusion
 from edgeloc.methods.blend.region import Region
 from edgeloc.methods.blend.summary import Summary
 from edgeloc.model.estimate import CUES, Estimate, Heard
 from edgeloc.model.familiarity import graph_inputs
-from edgeloc.model.runtime import Graph
+from edgeloc.model.runtime import EACH, Graph
 from edgeloc_converters.agreement import require_agreement
 from edgeloc_converters.blend.experts import Experts
 from edgeloc_converters.blend.networks import POWERS
@@ -41,6 +42,19 @@ def require_same_answers(
         require_agreement(
             f"the {part}", expected, actual, tolerance, _SAME_FUSIONS if part == "fusion" else 1
         )
+
+
+def require_same_batches(
+    graph: Graph, batch_form: Graph, region: Region, scans: Sequence[Heard], takes_offline: bool
+) -> None:
+    summary, alone, together = Summary(region), [], []
+    for batch in in_batches(scans):
+        together += batch_form.run(batch_inputs(batch, takes_offline), [EACH + "summary"])[0][:, 0].tolist()
+        alone += [
+            graph.run(graph_inputs(heard, takes_offline), ["summary"])[0][0].tolist() for heard in batch
+        ]
+    expected, actual = (_numbers(list(map(summary.read, rows)), region) for rows in (alone, together))
+    require_agreement("the batches", expected, actual, _TOLERANCES["fusion"], _SAME_FUSIONS)
 
 
 def _compare(

@@ -68,7 +68,7 @@ class RadioMap:
         offset = scan.sums_by_kind(gaps * chance) / scan.sums_by_kind(chance, _OFFSET_DOUBT)
         cost = (gaps - scan.by_reading(offset)).apply("Abs").apply("Clip", _FORGIVEN_DB, _OUTLIER_DB)
         fixed = graph.value(np.vstack([np.ones_like(self.distinctness), self.distinctness]))
-        weights = graph.stack(fixed.take_columns(scan.rows), scan.strengths).unit()
+        weights = graph.stack(fixed.take_columns(scan.rows).as_weights(), scan.strengths).unit()
         strong = scan.strengths.unit()
         count, log_count = self._add_expected_count(scan, columns)
         low, high = _OTHER_DEVICE_GAIN

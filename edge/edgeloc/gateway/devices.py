@@ -44,7 +44,7 @@ class Device:
         if taken:
             seen, date, moment = taken.arrived.date, taken.date, taken.arrived.moment
         if fix.status == "ok":
-            place: Fix | None = fix if date in (None, fix.time) else replace(fix, time=date)
+            place: Fix | None = fix if date in (None, fix.time) else fix.at(date)
             is_of_this_run = taken is not None
         else:
             place, is_of_this_run = (
@@ -56,18 +56,18 @@ class Device:
     def dated_fix(self) -> Fix:
         if self.date in (None, self.fix.time):
             return self.fix
-        return replace(self.fix, time=self.date)
+        return self.fix.at(self.date)
 
     def redated(self, seconds: float) -> "Device":
         """After the wall clock was set forward by that much. What an earlier run dated stays."""
         device = self
         if self.date is not None:
-            fix = replace(self.fix, time=self.date + seconds) if self.fix.time == self.date else self.fix
+            fix = self.fix.at(self.date + seconds) if self.fix.time == self.date else self.fix
             device = replace(device, fix=fix, date=self.date + seconds)
         if self.seen_moment is not None and self.last_seen is not None:
             device = replace(device, last_seen=self.last_seen + seconds)
         if self.is_placed_in_this_run and (place := self.last_known) and place.time is not None:
-            device = replace(device, last_known=replace(place, time=place.time + seconds))
+            device = replace(device, last_known=place.at(place.time + seconds))
         return device
 
     @property

@@ -145,13 +145,13 @@ class Follower:
         has_own_time = _own_time(scan) is not None
         # A Pi has no clock of its own, so the wall clock may jump by days once the network is up.
         if scan.time is None:
-            scan = replace(scan, time=taken.arrived.moment)
+            scan = scan.at(taken.arrived.moment)
         if self._tracker:
             tracked = self._tracker.follow(prepared or scan, is_repeat)
             fix, alone = tracked.fix, tracked.analysis.fix
         else:
             fix = alone = self.locate_alone(scan)
-        return (fix if has_own_time else replace(fix, time=taken.date)), alone
+        return (fix if has_own_time else fix.at(taken.date)), alone
 
     def _answer_repeat(self, scan: Scan, labels: ScanLabels, before: Device, taken: Taken) -> FixEvent:
         """A repeat neither resets the timeout nor ends a silence, since the device may have moved on."""

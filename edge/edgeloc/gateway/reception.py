@@ -10,7 +10,7 @@ from edgeloc.gateway.inbox import Arrival
 from edgeloc.model.manifest import Manifest
 from edgeloc.packets.joining import STEP_SECONDS, Joiner, ReceiverStatus
 from edgeloc.packets.links import LEAST_HOLD_SECONDS
-from edgeloc.packets.packet import BatteryPacket, Packet, ReceiverState
+from edgeloc.packets.packet import Packet, ReceiverState
 from edgeloc.packets.renaming import OldNames
 from edgeloc.packets.screening import Screen
 from edgeloc.scan import Scan
@@ -43,21 +43,17 @@ class Reception:
             self._renamed, self.renaming = renamed, OldNames(renamed, self._known)
 
     def add(self, arrival: Arrival) -> list[Packet | ReceiverState]:
-        """Returns the items as sinks should see them, with the wall time of their arrival."""
-        timed: list[Packet | ReceiverState] = []
+        """Gives packets the wall time of their arrival, and returns the items as sinks should see them."""
         wall, steady, hear = arrival.wall, arrival.steady, self._joiner.hear
         with self._lock:
-            for item in self.renaming.of_reports(arrival.items):
+            items = self.renaming.of_reports(arrival.items)
+            for item in items:
                 if isinstance(item, ReceiverState):
                     self._joiner.add(item)
-                    timed.append(item)
-                    continue
-                hear(item, steady)
-                if isinstance(item, BatteryPacket):
-                    timed.append(BatteryPacket(wall, item.receiver, item.device, item.rssi, item.battery))
                 else:
-                    timed.append(Packet(wall, item.receiver, item.device, item.rssi))
-        return timed
+                    item.time = wall
+                    hear(item, steady)
+        return items
 
     def seconds_to_wait(self, now: float) -> float:
         """Until there may be a scan to ``take``."""

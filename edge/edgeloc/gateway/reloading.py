@@ -13,7 +13,7 @@ from edgeloc.gateway.model_store import ModelStore, digest
 from edgeloc.locator import Locator
 from edgeloc.model.file import Model, read_model_bytes, unpack_model
 from edgeloc.model.manifest import Manifest
-from edgeloc.model.runtime import LOOP, Graph
+from edgeloc.model.runtime import BATCH, Graph
 from edgeloc.scan import MAX_READINGS, Scan
 
 _log = logging.getLogger(__name__)
@@ -158,7 +158,7 @@ def prove(content: bytes, name: object, unpack: Callable[[bytes], Model] = unpac
         # The trial uses a separate locator, so that the one in use still opens only what it needs.
         _probe(trial := Locator(model))
         for graph in model.graphs.keys() - trial.graphs.keys():
-            if not graph.endswith(LOOP):  # If a loop fails, a batch is located scan by scan.
+            if not graph.endswith(BATCH):  # If a batch fails, it is located scan by scan.
                 Graph(model.graphs[graph])
         return Locator(model)
     except ModelError as error:

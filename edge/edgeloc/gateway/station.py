@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -123,7 +123,7 @@ class Station:
         ]
 
     def submit_packets(self, items: Iterable[Packet | ReceiverState], wake: bool = True) -> None:
-        """Times them on arrival. Their tags' fixes go to the sinks.
+        """Takes the packets over, and times them on arrival. Their tags' fixes go to the sinks.
 
         Without ``wake``, the sinks may hear of the packets a tick later. The fixes come no later.
         """
@@ -184,7 +184,7 @@ class Station:
             arrivals, job = self.inbox.take(patience)
         finally:
             self._turn.acquire()
-        items = [item for arrival in arrivals for item in self._reception.add(arrival)]
+        items = list(chain.from_iterable(map(self._reception.add, arrivals)))
         for sink in self.sinks if items else ():
             sink.on_packets(items)
         if job:

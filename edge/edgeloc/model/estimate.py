@@ -65,6 +65,8 @@ class Estimate:
     match. Format 1 has none.
     """
     find_belief: Callable[[], Belief] | None = None
+    shares: tuple[Ints, list[float]] | None = None
+    """Some of the manifest's spaces, and the belief in each, where the method has already summed that."""
 
     @property
     def belief(self) -> Belief | None:

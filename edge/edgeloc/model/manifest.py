@@ -15,7 +15,7 @@ from edgeloc.scan import Signal
 from edgeloc.site import Frame, Places, Space
 
 FORMAT = "edgeloc"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The format that training writes, and the newest that this code reads."""
 
 

@@ -21,8 +21,10 @@ RUNTIME_VERSION: str = onnxruntime.__version__
 # no text from users, so these bytes never occur in them.
 _FILE_KEYS = (b"location", b"ort_config")
 
-LOOP, EACH = "-loop", "each "
-"""A loop runs a graph on a batch. LOOP ends the loop's name, and EACH starts its inputs' and outputs'."""
+BATCH, EACH = "-batch", "each "
+"""BATCH ends the name of a graph's form for batches, and EACH starts those of its inputs and outputs."""
+IS_READING = "is reading"
+"""The input of a batch that is 1 for a reading, and 0 for padding."""
 
 
 class Graph:
@@ -57,11 +59,6 @@ class Graph:
         return outputs
 
 
-def _loop_inputs(inputs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """A batch's inputs. The single-scan graph shares the loop's session, so it gets the first scan."""
-    return {**inputs[0], **{EACH + key: [each[key] for each in inputs] for key in inputs[0]}}
-
-
 class Signature(NamedTuple):
     """What a method will give a graph, and what it needs back."""
 
@@ -71,12 +68,6 @@ class Signature(NamedTuple):
     """The shape of each output for that example. None stands for any length."""
     names: list[str] | None = None
     """The outputs that it asks for, if not all."""
-
-    def with_loop(self, outputs: list[str]) -> "Signature":
-        """The signature of this graph with its loop, which stacks ``outputs``: the first of ``names``."""
-        shapes = [*self.shapes, *((1, *shape) for shape in self.shapes[: len(outputs)])]
-        names = [*(self.names or outputs), *(EACH + output for output in outputs)]
-        return Signature(_loop_inputs([self.example]), shapes, names)
 
     def check(self, name: str, graph: Graph) -> None:
         try:
@@ -106,9 +97,12 @@ class Graphs(dict[str, Graph]):
         self._signatures: dict[str, list[Signature]] = {}
         self._opening = threading.Lock()
 
+    def has(self, name: str) -> bool:
+        return name in self._contents
+
     def declare(self, name: str, signature: Signature) -> None:
         """Require that the graph exists now, and that it has this signature when it is opened."""
-        if name not in self._contents:
+        if not self.has(name):
             raise ModelError(f"the model lacks its graph {name!r}; train it again")
         self._signatures.setdefault(name, []).append(signature)
 
@@ -116,10 +110,6 @@ class Graphs(dict[str, Graph]):
         """Declare a graph that every scan needs, and open it at once."""
         self.declare(name, signature)
         return self[name]
-
-    def run_each(self, name: str, inputs: Sequence[Mapping[str, Any]], outputs: list[str]) -> list[Any]:
-        """A graph's named outputs for a batch of inputs, stacked. One call runs them all, without the GIL."""
-        return self[name + LOOP].run(_loop_inputs(inputs), [EACH + output for output in outputs])
 
     def __missing__(self, name: str) -> Graph:
         with self._opening:
@@ -129,10 +119,10 @@ class Graphs(dict[str, Graph]):
 
     def _open(self, name: str) -> Graph:
         content = self._contents[name]
-        if name.endswith(LOOP):
-            # Protobuf reads two messages end to end as one, so the loop gets its graph's constants.
-            # The loop comes last, so that its IR version counts.
-            content = self._contents[name.removesuffix(LOOP)] + content
+        if name.endswith(BATCH):
+            # Protobuf reads two messages end to end as one, so the batch's form gets its graph's constants.
+            # It comes last, so that its IR version counts.
+            content = self._contents[name.removesuffix(BATCH)] + content
         graph = Graph(content)
         for signature in self._signatures.get(name, ()):
             signature.check(name, graph)

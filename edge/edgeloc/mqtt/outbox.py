@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from edgeloc.fair_queue import FairQueue
 from edgeloc.mqtt.messages import Message
@@ -11,8 +11,7 @@ from edgeloc.mqtt.messages import Message
 MAX_WAITING_TOPICS = 20_000
 
 
-@dataclass(frozen=True, slots=True)
-class Parcel:
+class Parcel(NamedTuple):
     message: Message
     is_counted: bool
     """Its loss is reported. That is not so for a notice of state, which every new session sends again."""

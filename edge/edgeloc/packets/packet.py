@@ -10,7 +10,7 @@ from edgeloc.packets.batteries import BatteryReading
 class Packet:
     """What one fixed receiver heard of one tag.
 
-    Only its parser may change it. It is not frozen, since that would make it four times as slow to build.
+    Only its parser and the station change it. Frozen, it would be four times as slow to build.
     """
 
     time: float | None

@@ -10,8 +10,6 @@ from edgeloc.site import Places
 
 _LEAST_CERTAINTY = 0.75
 """A method without a belief never says what its second choice was, so its first must lead clearly."""
-_SURE = 0.9999
-"""What so sure a scan leaves to the other spaces does not matter, so its belief is not worked out."""
 
 
 class Layout:
@@ -19,7 +17,8 @@ class Layout:
         self.spaces = places.spaces
         self._index_of = {space: index for index, space in enumerate(places.spaces)}
         # Rooms that were merged after training are listed twice, and count as one.
-        self._space_of = np.array([self._index_of[space] for space in self.spaces])[places.space]
+        self._merged = np.array([self._index_of[space] for space in self.spaces])
+        self._space_of = self._merged[places.space]
         located = ~np.isnan(places.position[:, 0])
         self.unlocated = set(self.spaces) - {self.spaces[space] for space in set(places.space[located])}
         self._points = places.position @ (1, 1j)
@@ -35,7 +34,9 @@ class Layout:
     def chances(self, estimate: Estimate) -> Floats:
         """The chance that a scan gives each space."""
         count = len(self.spaces)
-        if estimate.certainty < _SURE and (belief := estimate.belief):
+        if estimate.shares:
+            return np.asarray(np.bincount(self._merged[estimate.shares[0]], estimate.shares[1], count))
+        if belief := estimate.belief:
             return np.asarray(np.bincount(self._space_of[belief.places], belief.probabilities, count))
         certainty = max(estimate.certainty, _LEAST_CERTAINTY)
         chances = np.full(count, (1 - certainty) / (count - 1))

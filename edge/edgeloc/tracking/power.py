@@ -94,8 +94,7 @@ class Gain(NamedTuple):
         """A checked scan as the surveyor's tag would have given it."""
         if max(scan.readings.values(), default=WEAKEST_DBM) < _FAINT_DBM:
             return scan
-        rest = (scan.time, scan.device, scan.beacons, scan.offline, scan.window, scan.spellings, scan.faults)
-        return Scan(self.levels(scan.readings), *rest)
+        return scan.with_readings(self.levels(scan.readings))
 
     def levels(self, readings: Mapping[str, float]) -> dict[str, float]:
         """A weak tag's level is raised less near the limit, where lost packets have raised it already."""

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -152,9 +152,9 @@ class Tracker:
         """Between a slow tag's adverts its levels stay, and are not matched again."""
         device = self._devices.get(_key(scan.device))
         held = device and device.held
-        if not held or held.scan.readings != scan.readings or replace(held.scan, time=scan.time) != scan:
+        if not held or held.scan.readings != scan.readings or held.scan.at(scan.time) != scan:
             return None
-        return Analysis(scan, held.heard, held.estimate, replace(held.fix, time=scan.time))
+        return Analysis(scan, held.heard, held.estimate, held.fix.at(scan.time))
 
     def _device_for(self, scan: Scan) -> _Device:
         """A scan from the past goes to a side track. If the next one follows it, the clock was set back."""
@@ -183,7 +183,7 @@ class Tracker:
             device.track = device.fix = None
 
         if is_repeat and device.fix:
-            return replace(device.fix, time=scan.time)
+            return device.fix.at(scan.time)
         device.power.learn(scan, analysis.fix.status == "ok", step, self._coarse_map)
         if analysis.fix.status == "unknown":
             device.fix = None

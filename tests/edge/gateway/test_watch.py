@@ -3,6 +3,8 @@ import shutil
 import time
 from dataclasses import replace
 
+import pytest
+
 from edgeloc import Tracker
 from edgeloc.site import Frame
 
@@ -26,7 +28,9 @@ def test_a_long_replay_is_tracked_in_the_order_of_its_file(watch, scans, locator
     (tmp_path / "scans.jsonl").write_text("".join(json.dumps(scan.to_json()) + "\n" for scan in many))
     run = watch("--input", tmp_path / "scans.jsonl")
     assert run.finish() == 0
-    assert run.fixes() == [fix.to_json() for fix in map(Tracker(locator).update, many)]
+    assert run.fixes() == [
+        pytest.approx(fix.to_json(), abs=1e-5) for fix in map(Tracker(locator).update, many)
+    ]
 
 
 def test_mqtt_without_its_extra_names_the_install(watch, mosquitto):

@@ -232,7 +232,7 @@ def test_the_edge_encodes_a_scan_as_training_did(site):
     networks = [fit_network(examples, power, 0) for power in POWERS]
     experts = gather_experts(examples, np.zeros((0, 2), int), networks, 0)
     region = Region(grouping.places, np.arange(len(grouping.places)))
-    graph = Graph(export_region(experts, region, DEFAULTS, survey.heard()[:1]))
+    graph = Graph(export_region(experts, region, DEFAULTS, survey.heard()[:1])[""])
     logits = np.array(
         [graph.run(graph_inputs(heard), ["scores"])[0][-len(POWERS) :] for heard in survey.heard()]
     )
@@ -309,3 +309,16 @@ def test_the_notes_are_told_before_the_fit_and_kept_with_the_model():
 def test_recent_scans_need_access_points(survey):
     with pytest.raises(SurveyError, match="--recent compares access points"):
         train(replace(survey, signal="csi"), recent=survey.scans())
+
+
+def test_a_faint_scan_with_many_readings_is_not_doubted():
+    rng, levels = np.random.default_rng(0), {f"ap{number}": -84 for number in range(60)}
+    halls = [levels | {f"ap{number}": -76 for number in range(first, 60, 2)} for first in (0, 1)]
+    scans = [scan for hall in halls for scan in noisy(hall, 30, rng)]
+    model = train(ScanTable.of(scans, [Space(room=room) for room in "ab" for _ in range(30)]))
+
+    def factor(count):
+        heard = Locator(model).hear(Scan(dict(list(levels.items())[:count])))
+        return model.manifest.calibration.familiarity_factor(heard, [0, 0, np.log(0.5), 0, 0])
+
+    assert factor(10) < 0.5 and factor(30) == 1

@@ -48,7 +48,8 @@ def answer(trials: Sequence[Trial]) -> list[Answer]:
         for row, analysis, space, (x, y) in zip(
             rows, analyses, scans.spaces(), scans.position.tolist(), strict=True
         ):
-            analysis.estimate.find_belief = None  # thousands of beliefs would fill the memory
+            # Thousands of beliefs would fill the memory.
+            analysis.estimate.find_belief = analysis.estimate.shares = None
             point = None if math.isnan(x) else (x, y)
             stress, novelty = Stress(trial.stress[row]), Novelty(trial.novelty[row])
             answers.append(Answer(analysis.estimate, space, point, stress, novelty, int(trial.visit[row])))

@@ -151,7 +151,7 @@ class KeeperSink(Sink):
             return
         if self._live:
             # The sample gets the gateway's time, since many tags have no clock.
-            self.keeper.add(replace(event.scan, time=round(time.time(), 3)), time.monotonic())
+            self.keeper.add(event.scan.at(round(time.time(), 3)), time.monotonic())
         else:
             self.keeper.add_replayed(event.scan, time.monotonic())
 

@@ -174,7 +174,7 @@ class Reporter(Sink):
                 known = _place_in(place, name) if place else None
                 # A release before this one kept a tag's own time, even if that was in the future.
                 if known and known.time and seen and known.time > seen:
-                    known = replace(known, time=seen)
+                    known = known.at(seen)
                 return Device(name, fix, known, seen)
         return None
 

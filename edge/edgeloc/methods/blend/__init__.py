@@ -1,21 +1,23 @@
 """The default method: several experts score the places of one region, and their scores are fused."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
 from edgeloc.arrays import Floats, Ints
+from edgeloc.methods.blend.batches import FEWEST_SCANS, batch_inputs, in_batches
 from edgeloc.methods.blend.region import read_regions
 from edgeloc.methods.blend.routing import Router
 from edgeloc.methods.blend.summary import Summary
 from edgeloc.model.estimate import Estimate, Heard, Method, example_scan
 from edgeloc.model.familiarity import graph_inputs
 from edgeloc.model.manifest import Manifest
-from edgeloc.model.runtime import LOOP, Graphs, Signature
+from edgeloc.model.runtime import BATCH, EACH, Graphs, Signature
 from edgeloc.model.validation import require
 
 OUTPUTS = ["summary", "pools", "columns"]
+STACKS = [EACH + name for name in OUTPUTS]
 
 
 class Blend(Method):
@@ -31,12 +33,15 @@ class Blend(Method):
         self._router = Router(settings["tiles"], access_points, len(self.regions), settings["routing_curve"])
         self._takes_offline = bool(settings["takes_offline"])
         self._graphs, self._names = graphs, [graph_name(index) for index in range(len(self.regions))]
-        example = graph_inputs(example_scan(access_points), self._takes_offline)
+        scan = example_scan(access_points)
+        example = graph_inputs(scan, self._takes_offline)
+        batch = batch_inputs([scan], self._takes_offline)
         for name, region, summary in zip(self._names, self.regions, self._summaries, strict=True):
             shapes = [(1, summary.length), (2, None), (1, None), (len(region.points), summary.width)]
-            signature = Signature(example, shapes, [*OUTPUTS, "sums"])
-            graphs.declare(name, signature)
-            graphs.declare(name + LOOP, signature.with_loop(OUTPUTS))
+            graphs.declare(name, Signature(example, shapes, [*OUTPUTS, "sums"]))
+            if graphs.has(name + BATCH):
+                stacks = [(1, *shape) for shape in shapes[: len(STACKS)]]
+                graphs.declare(name + BATCH, Signature(batch, stacks, STACKS))
 
     def run(self, heard: Heard, outputs: list[str]) -> tuple[int, list[Any]]:
         """The scan's region, and those outputs of its graph."""
@@ -53,10 +58,18 @@ class Blend(Method):
         for heard in scans:
             by_region[self._router.route(heard)].append(heard)
         for index, routed in by_region.items():
-            inputs = [graph_inputs(heard, self._takes_offline) for heard in routed]
-            stacks = self._graphs.run_each(self._names[index], inputs, OUTPUTS)
-            estimates.update(zip(routed, map(partial(self._read, index), *stacks), strict=True))
+            for batch in in_batches(routed):
+                estimates.update(zip(batch, self._estimate_batch(index, batch), strict=True))
         return [estimates[heard] for heard in scans]
+
+    def _estimate_batch(self, index: int, scans: list[Heard]) -> Iterator[Estimate]:
+        name, read = self._names[index], partial(self._read, index)
+        if len(scans) >= FEWEST_SCANS and self._graphs.has(name + BATCH):
+            return map(
+                read, *self._graphs[name + BATCH].run(batch_inputs(scans, self._takes_offline), STACKS)
+            )
+        graph = self._graphs[name]
+        return (read(*graph.run(graph_inputs(heard, self._takes_offline), OUTPUTS)) for heard in scans)
 
     def _read(self, index: int, summary: Floats, pools: Floats, columns: Ints) -> Estimate:
         estimate = self._summaries[index].read(summary.tolist()[0])

@@ -20,8 +20,8 @@ class Region:
         pairs = indices_below(midpoints, len(members), "midpoints") if len(midpoints) else np.zeros(0, int)
         self._ends = column_ends(len(members), pairs.reshape(-1, 2))
         position = places.position[members][self._ends].mean(axis=0)
-        present, self.space_of = np.unique(places.space[members][self._ends[0]], return_inverse=True)
-        self.spaces = [places.spaces[space] for space in present]
+        self.present, self.space_of = np.unique(places.space[members][self._ends[0]], return_inverse=True)
+        self.spaces = [places.spaces[space] for space in self.present]
         self.located = ~np.isnan(position[:, 0])
         self.has_position: list[bool] = (np.bincount(self.space_of, self.located) > 0).tolist()
         self.prior = None if all(self.has_position) else 1 / np.bincount(self.space_of)[self.space_of]

@@ -49,4 +49,5 @@ class Summary:
             vote_scatter = (vote_square - 2 * (vote_x * x + vote_y * y)) / votes + x * x + y * y
             position, spread = (x, y), abs(scatter * vote_scatter) ** 0.25
         certainty = share if share < 1 else 1.0
-        return Estimate(self._spaces[space], position, spread, certainty, numbers[-1 - CUES], numbers[-CUES:])
+        familiarity, cues, by_space = numbers[-1 - CUES], numbers[-CUES:], (self._region.present, shares)
+        return Estimate(self._spaces[space], position, spread, certainty, familiarity, cues, None, by_space)

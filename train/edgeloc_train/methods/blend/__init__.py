@@ -11,16 +11,14 @@ from joblib import delayed
 from threadpoolctl import threadpool_limits
 
 from edgeloc.arrays import Ints, Mask
-from edgeloc.methods.blend import OUTPUTS, graph_name
+from edgeloc.methods.blend import graph_name
 from edgeloc.methods.blend.region import Region, column_ends, read_regions
 from edgeloc.model.estimate import Heard
 from edgeloc.model.file import Model
-from edgeloc.model.runtime import LOOP
 from edgeloc_converters.blend import export_region
 from edgeloc_converters.blend.experts import Experts
 from edgeloc_converters.blend.fusion import with_fusion
 from edgeloc_converters.blend.networks import POWERS, Network, Networks
-from edgeloc_converters.loops import export_loop
 from edgeloc_train.methods.base import Fitted, Trainer, Trial
 from edgeloc_train.methods.blend.examples import Examples
 from edgeloc_train.methods.blend.layout import find_cells, lay_out, some_places
@@ -82,9 +80,7 @@ class BlendTrainer(Trainer):
         for fitted, regions in plans:
             for index in range(len(regions)):
                 self.progress(f"region {index + 1} of {len(regions)}")
-                name = graph_name(index)
-                fitted.graphs[name] = next(graphs)
-                fitted.graphs[name + LOOP] = export_loop(fitted.graphs[name], OUTPUTS)
+                fitted.graphs.update({graph_name(index) + end: form for end, form in next(graphs).items()})
             yield fitted
 
     def tune(self, trials: Sequence[Trial]) -> Callable[[Model], Model]:
@@ -123,21 +119,21 @@ class BlendTrainer(Trainer):
         return Fitted(grouping.places, settings, {}), jobs
 
 
-def _fit_regions(jobs: Sequence[_RegionJob]) -> Iterator[bytes]:
+def _fit_regions(jobs: Sequence[_RegionJob]) -> Iterator[dict[str, bytes]]:
     """Each job has one thread for its products, which gives the same weights on any number of cores."""
     if sum(count_work(job.examples) for job in jobs) > _LITTLE_WORK:
-        graphs: Iterator[bytes] = in_workers(-1)(map(delayed(_fit_in_worker), jobs))
+        graphs: Iterator[dict[str, bytes]] = in_workers(-1)(map(delayed(_fit_in_worker), jobs))
         return graphs
     with threadpool_limits(1), ThreadPoolExecutor(2) as threads:
         return iter(list(threads.map(_fit_region, jobs)))
 
 
-def _fit_in_worker(job: _RegionJob) -> bytes:
+def _fit_in_worker(job: _RegionJob) -> dict[str, bytes]:
     with threadpool_limits(1):
         return _fit_region(job)
 
 
-def _fit_region(job: _RegionJob) -> bytes:
+def _fit_region(job: _RegionJob) -> dict[str, bytes]:
     examples = job.examples
     networks = [fit_network(examples, power, job.seed) for power in POWERS if len(examples.counts) > 1]
     experts = gather_experts(examples, job.midpoints, networks, job.seed)
