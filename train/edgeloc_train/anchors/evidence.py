@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from edgeloc.arrays import Floats, Ints, Mask
 from edgeloc.scan import KnownIds, Scan
+from edgeloc.site import Space
 from edgeloc_train.survey import ScanTable
 from edgeloc_train.survey.places import number
 
@@ -23,6 +24,10 @@ _SAME_SPOT_DB = 2.5
 """Two scans whose levels differ by about this much may be from one spot."""
 _STRAY_DISCOUNT = 0.4
 """A scan that sounds like no other is often a stray. Every count is raised by this share of the usual one."""
+_COVERING_SCANS = 20
+_COVERING_SPOTS = 2.5
+"""A room is covered by so many scans without coordinates, if they sound like so many different spots."""
+_MOST_IN_A_ROOM = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +96,15 @@ class Evidence:
         counts = alike.sum(axis=1)
         weight = (1 + _STRAY_DISCOUNT) / (counts + _STRAY_DISCOUNT * np.median(counts))
         return replace(self, levels=np.where(self.heard, means, np.nan), weight=weight)
+
+
+def covers_room(survey: ScanTable, space: Space, ids: tuple[str, ...]) -> bool:
+    scans = survey.take(
+        (survey.building == space.building) & (survey.floor == space.floor) & (survey.room == space.room)
+    )
+    if len(scans) < _COVERING_SCANS:
+        return False
+    return bool(Evidence.of(scans.sample(_MOST_IN_A_ROOM), ids).by_spot().weight.sum() >= _COVERING_SPOTS)
 
 
 @dataclass(frozen=True, eq=False)

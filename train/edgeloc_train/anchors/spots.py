@@ -12,7 +12,7 @@ from edgeloc.fix import Label
 from edgeloc.packets.receiver_map import SILENCE_DBM
 from edgeloc.site import Space
 from edgeloc_train.anchors import AnchorList
-from edgeloc_train.anchors.evidence import Evidence
+from edgeloc_train.anchors.evidence import Evidence, covers_room
 from edgeloc_train.anchors.grid import ROOM_METRES, lay_out_grid
 from edgeloc_train.survey import ScanTable
 from edgeloc_train.survey.places import number
@@ -91,6 +91,7 @@ def _guess_distances(spaces: list[Space], anchors: AnchorList, survey: ScanTable
     """From each space to each anchor of another, for where no position tells.
 
     A surveyed room lies next to the anchor that it hears best, and two that it hears well are neighbours.
+    A correction is of one odd spot, so it moves no anchor's room.
     """
     usual = ROOM_METRES * max(_MEAN_DISTANCE * math.sqrt(len(spaces)), 1.0)
     metres, own = (
@@ -102,13 +103,14 @@ def _guess_distances(spaces: list[Space], anchors: AnchorList, survey: ScanTable
     if anchors.located.all() and all(spaces[index] in own for index in taught):
         return metres
     levels = np.nan_to_num(Evidence.of(survey, anchors.ids).levels, nan=SILENCE_DBM)
-    for index in taught:
+    covered = [index for index in taught if covers_room(survey, spaces[index], anchors.ids)]
+    for index in (index for index in taught if index in covered or spaces[index] not in own):
         is_own = np.array([space == spaces[index] for space in own])
         ranks = np.argsort(np.lexsort((-levels[space_of == index].mean(axis=0), is_own))) + 1
         metres[index] = np.where(is_own, 0.0, ROOM_METRES * ranks**_RANK_POWER)
     for index, space in enumerate(spaces):
-        if len(taught) and index not in taught and space in own:
-            ways = metres[taught] + metres[taught, own.index(space), None]
+        if covered and index not in covered and space in own:
+            ways = metres[covered] + metres[covered, own.index(space), None]
             metres[index] = np.maximum(_SHORTCUT * ways.min(axis=0), ROOM_METRES)
     return metres
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from edgeloc.arrays import Ints, Mask
 from edgeloc.site import Space
-from edgeloc_train.anchors.evidence import Evidence
+from edgeloc_train.anchors.evidence import Evidence, covers_room
 from edgeloc_train.anchors.radio_map import AnchorMap
 from edgeloc_train.anchors.spots import Spots
 from edgeloc_train.survey import ScanTable, has_label
@@ -22,10 +22,6 @@ _LABEL_WEIGHT = 2.0
 _COVERING_POINTS = 3
 _COVERING_STEPS = 3.0
 """A spot is covered by so many labelled points within so many steps of the grid."""
-_COVERING_SCANS = 20
-_COVERING_SPOTS = 2.5
-"""A room is covered by so many scans without coordinates, if they sound like so many different spots."""
-_MOST_IN_A_ROOM = 200
 _CHUNK = 2000
 
 
@@ -39,7 +35,7 @@ def labelled_evidence(survey: ScanTable, spots: Spots, ids: tuple[str, ...]) -> 
     Those come from the room's oddest spots, and would drag the whole room towards its neighbours.
     """
     spaces, anchored = survey.spaces(), {spots.spaces[spot] for spot in np.flatnonzero(spots.is_anchored)}
-    odd = {space for space in anchored.intersection(spaces) if not _covers_room(survey, space, ids)}
+    odd = {space for space in anchored.intersection(spaces) if not covers_room(survey, space, ids)}
     survey = survey.take(survey.located | np.array([space not in odd for space in spaces], bool))
     if not len(survey):
         return None
@@ -120,14 +116,5 @@ def covered_spots(survey: ScanTable, spots: Spots, ids: tuple[str, ...]) -> Mask
             around = KDTree(points).query(spots.answer[own], [_COVERING_POINTS])[0][:, 0]
             covered[own] = (around <= _COVERING_STEPS * spots.step) & (space.room is None or space in spaces)
         else:
-            covered[own] = _covers_room(survey, space, ids)
+            covered[own] = covers_room(survey, space, ids)
     return covered
-
-
-def _covers_room(survey: ScanTable, space: Space, ids: tuple[str, ...]) -> bool:
-    scans = survey.take(
-        (survey.building == space.building) & (survey.floor == space.floor) & (survey.room == space.room)
-    )
-    if len(scans) < _COVERING_SCANS:
-        return False
-    return bool(Evidence.of(scans.sample(_MOST_IN_A_ROOM), ids).by_spot().weight.sum() >= _COVERING_SPOTS)
