@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from edgeloc_hub.anchors.table import AnchorTable
 from edgeloc_train.anchors.reading import read_anchors
 from edgeloc_train.readers import ReadOptions
 from edgeloc_train.simulation import SimulatedSite
@@ -77,6 +78,26 @@ def test_a_spreadsheets_file_is_read_as_train_reads_it(hub, title, separator, en
     hub.call("PATCH", "anchors", [{"id": "b", "room": "Den"}])
     assert path.read_bytes().decode("utf-8-sig") == title + rows.replace("Hall", "Den")
     assert list(read_anchors(path, ReadOptions()).items) == hub.core.anchors.all
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Receiver,Room,X,Y,Kind\n,,m,m,\na,hall,1,2,AP\nb,den,3,4,\nTotal,,4,6,\n",
+        "Room;MAC address;X;Y;Kind\nhall;a;1;2;Access-Point\nSubtotal;1\nden;b;3;4;\nGrand total;2;4;6;\n",
+        'name room x y kind\na hall 1 2 ap\n# a note, with a comma\nb den 3 4 ""\nSum\n',
+    ],
+)
+def test_the_hub_and_train_take_the_same_names_and_no_totals(hub, table):
+    (path := hub.folder / "anchors.csv").write_text(table)
+    assert anchors(hub) == {
+        "a": {"room": "hall", "x": 1, "y": 2, "kind": "access point"},
+        "b": {"room": "den", "x": 3, "y": 4},
+    }
+    hub.call("PUT", "anchors/c", {"x": 5, "y": 0})
+    assert table.splitlines()[-1] in path.read_text().replace('"', "")
+    assert list(read_anchors(path, ReadOptions()).items) == hub.core.anchors.all
+    assert AnchorTable.parse(path.read_bytes(), path).anchors == hub.core.anchors.all
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,11 @@ def hear(hub, name, **battery):
         "sep=;\r\nTags;;\r\n\r\nMAC; Tag name ;Kind\r\nC30000000001;Zoë\xa0;bed\r\n;;\r\n".encode(
             "utf-8-sig"
         ),
+        f"name,type,id\nZoë,bed,{A}\nname,type,id\nTotal,,1\n".encode(),
         f"Name\tType\tID\r\nZoe\u0308\tbed\t{A}\r\n".encode("utf-16"),
         'ID,name,type,mac,notes\r17,Zoë,bed,C3-00-00-00-00-01,"two\nlines"\r# the end\r'.encode(),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_table_is_read_as_people_save_it(content):
     (row,) = read_tag_table(content).rows

@@ -1,4 +1,6 @@
-"""What people call the columns of a place in a table. Each name is as ``key_of`` gives it."""
+"""What people call the columns of a table. Each name is as ``key_of`` gives it."""
+
+import re
 
 LONGITUDES = ("longitude", "lon", "lng", "long", "currentlongitude")
 LATITUDES = ("latitude", "lat", "currentlatitude")
@@ -12,5 +14,5 @@ PLACE_COLUMNS: dict[str, tuple[str, ...]] = {
     "y": ("y", "posy", "ypos", "ycoord", "ycoordinate", "coordy", "ncoord", "northing", *LATITUDES),
 }
 """The names that can stand for each role, with the least ambiguous first."""
-ANCHOR_COLUMNS = {"floor": "level", "room": "area"}
-"""These stand for a role only in a table of anchors, and only if no name above does."""
+RECEIVER = re.compile(r"((receiver|gateway)|anchor|source|node|scanner|sensor|station)(id|name|mac)?")
+"""The second group holds the names that mean nothing else."""

@@ -3,7 +3,6 @@
 A table may hold keys, so no message here repeats an id, or any text that looks like a key.
 """
 
-import csv
 import io
 import re
 import unicodedata
@@ -14,6 +13,7 @@ from itertools import islice
 from edgeloc.errors import EdgelocError
 from edgeloc.formats.documents import read_lines
 from edgeloc.formats.entries import key_of
+from edgeloc.formats.tables import UNCLOSED, WORKBOOKS, Header, RowKind, are_totals, find_header, read_rows
 from edgeloc.packets.advertisement import KEY_PREFIX, may_hold_key
 from edgeloc.packets.tags import TagFileError, parse_tag_id
 from edgeloc.words import as_cell, from_cell
@@ -23,9 +23,6 @@ from edgeloc_hub.register.store import RegisterEntry
 
 MAX_ROWS = 10_000
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NAMES = ("name", "tagname", "devicename", "assetname", "tag", "device", "asset")
 _TYPES = ("type", "tagtype", "devicetype", "assettype", "category", "kind")
 _IDS = re.compile(r"(tag|beacon|device|ble|bluetooth)?(ids?|mac|macaddress|address|irk)\d*")
@@ -70,24 +67,24 @@ class _Columns:
 
 def read_tag_table(content: bytes, encoding: str | None = None) -> TagTable:
     """Raises HubError if it is no such table. A bad row spoils no other."""
-    if content.startswith(_WORKBOOKS):
+    if content.startswith(WORKBOOKS):
         raise HubError("that is a workbook; save its sheet as CSV UTF-8, and import that file")
     lines = list(read_lines(io.BytesIO(content), encoding, single=True))
-    above, separator, header = _find_header(lines)
-    if len(records := list(islice(_records(lines, above, separator, header), MAX_ROWS + 1))) > MAX_ROWS:
+    found = find_header(lines, lambda cells: bool(_find_columns(cells)))
+    if not (found and (columns := _find_columns(header := _tidy(found.cells)))):
+        raise HubError(_NO_HEADER)
+    if len(records := list(islice(_records(lines, found), MAX_ROWS + 1))) > MAX_ROWS:
         raise HubError(f"the table has over {MAX_ROWS:,} rows, which is the limit")
-    columns = _find_columns(header)
-    assert columns, "the header was chosen for them"
     # Beside a column of addresses, one that is called "ID" may hold the rows' or the assets' numbers.
-    holding = [n for n in columns.ids if any(_holds_ids(cells[n]) for _, cells in records)]
-    blank = [n for n in columns.ids if not any(cells[n] for _, cells in records)]
+    holding = [n for n in columns.ids if any(_holds_ids(cells[n]) for _, cells, _ in records)]
+    blank = [n for n in columns.ids if not any(cells[n] for _, cells, _ in records)]
     columns = _Columns(columns.name, columns.type, sorted(holding + blank) if holding else columns.ids)
     used = {columns.name, *columns.ids} | ({columns.type} if columns.type is not None else set())
     unused = [title for n, title in enumerate(header) if n not in used and title and title not in _STATES]
     return TagTable(
-        [_parse_row(line, cells, columns, len(header), separator) for line, cells in records],
+        [_parse_row(*record, columns, found) for record in records],
         list(filter(None, map(showable, unused))),
-        any(_UNDECODED.search(cells[n]) for _, cells in records for n in used),
+        any(_UNDECODED.search(cells[n]) for _, cells, _ in records for n in used),
     )
 
 
@@ -109,17 +106,6 @@ def _yes_or_no(holds: bool) -> str:
     return "yes" if holds else "no"
 
 
-def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
-    """The number of its line, the separator and its cells. A title may stand above it."""
-    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-            # A header is short, and the parser refuses a cell that is very long.
-            header = _tidy(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True)))
-            if _find_columns(header):
-                return number, separator, header
-    raise HubError(_NO_HEADER)
-
-
 def _find_columns(header: list[str]) -> _Columns | None:
     keys = list(map(key_of, header))
     name, kind = (next((keys.index(one) for one in known if one in keys), None) for known in (_NAMES, _TYPES))
@@ -127,19 +113,13 @@ def _find_columns(header: list[str]) -> _Columns | None:
     return _Columns(name, kind, ids) if name is not None and (ids or kind is not None) else None
 
 
-def _records(
-    lines: list[str], above: int, separator: str, header: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds anything, at least as wide as the header, with the line on which it begins."""
-    reader, last = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True), above
-    try:
-        for cells in map(_tidy, reader):
-            line, last = last + 1, above + reader.line_num
-            is_comment = any(cells) and cells[0].startswith("#") and not any(cells[1:])
-            if any(cells) and not is_comment and cells != header:
-                yield line, cells + [""] * (len(header) - len(cells))
-    except csv.Error:
-        raise HubError(f'line {last + 1}: a quote (") is not closed; close or remove it') from None
+def _records(lines: list[str], header: Header) -> Iterator[tuple[int, list[str], RowKind]]:
+    """The rows that stand for tags, at least as wide as the header. A tag may be called Total."""
+    for line, row, kind in read_rows(lines[header.line :], header):
+        cells = _tidy(row) + [""] * (len(header.cells) - len(row))
+        is_tag = kind == "data" and any(cells) and (not are_totals(cells) or any(map(_holds_ids, cells)))
+        if is_tag or kind == "unclosed":
+            yield line, cells, kind
 
 
 def _tidy(cells: list[str]) -> list[str]:
@@ -148,14 +128,16 @@ def _tidy(cells: list[str]) -> list[str]:
     return [unicodedata.normalize("NFC", from_cell(cell)) for cell in visible]
 
 
-def _parse_row(line: int, cells: list[str], columns: _Columns, width: int, separator: str) -> TagRow | BadRow:
+def _parse_row(
+    line: int, cells: list[str], form: RowKind, columns: _Columns, header: Header
+) -> TagRow | BadRow:
     name, kind = cells[columns.name], None if columns.type is None else cells[columns.type]
     try:
-        if any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
-            raise HubError('a quote (") is not closed, and so takes in the next rows; close or remove it')
-        if any(cells[width:]):
+        if form == "unclosed":
+            raise HubError(f"{UNCLOSED}, since it takes in the next rows")
+        if any(cells[len(header.cells) :]):
             raise HubError(
-                f"it has more cells than the header; a value that holds {separator!r} needs quotes"
+                f"it has more cells than the header; a value that holds {header.separator!r} needs quotes"
             )
         if _UNDECODED.search("".join((name, kind or "", *(cells[n] for n in columns.ids)))):
             raise HubError("its text is not UTF-8; choose the table's encoding, or save it as CSV UTF-8")

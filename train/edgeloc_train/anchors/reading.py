@@ -2,24 +2,24 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from edgeloc.addresses import shared_addresses, shortened
-from edgeloc.anchors import Anchor, Kind
-from edgeloc.errors import EdgelocError, ScanError, SurveyError
-from edgeloc.formats.columns import ANCHOR_COLUMNS, LONGITUDES, PLACE_COLUMNS
-from edgeloc.formats.entries import ADDRESS_KEYS, ID_KEYS, key_of
+from edgeloc.anchors import Anchor
+from edgeloc.anchors.table import ANCHORS_FORM, anchor_columns, parse_anchor
+from edgeloc.errors import ScanError, SurveyError
+from edgeloc.formats.columns import LONGITUDES, PLACE_COLUMNS
 from edgeloc.formats.records import parse_label, parse_room
-from edgeloc.scan import Scan, normalise_id
+from edgeloc.scan import Scan
 from edgeloc.site import Space
-from edgeloc.words import from_cell, listed, quoted
+from edgeloc.words import listed, quoted
 from edgeloc_train.anchors import AnchorList, RoomOutline
 from edgeloc_train.readers import ReadOptions
 from edgeloc_train.readers.cells import Cells
-from edgeloc_train.readers.columns import RECEIVER
 from edgeloc_train.readers.degrees import settle_degrees
 from edgeloc_train.readers.rows import Table, find_table
 from edgeloc_train.readers.source import Source, open_source
@@ -27,10 +27,7 @@ from edgeloc_train.survey import ScanTable
 from edgeloc_train.survey.misreading import note_lookalikes
 
 _MOST_ANCHORS = 1000
-_FORM = "the anchors need a table with the column id, and room or x and y, such as `id,room`"
 _OUTLINE = '{"room": "hall", "corners": [[0, 0], [4, 0], [4, 3], [0, 3]]}'
-_ID_NAMES = (*ADDRESS_KEYS, *ID_KEYS, "device", "deviceid", "name")
-_KINDS: dict[str, Kind] = {key_of(kind): kind for kind in get_args(Kind)} | {"ap": "access point"}
 
 
 def read_anchors(path: Path, options: ReadOptions) -> AnchorList:
@@ -41,7 +38,7 @@ def read_anchors(path: Path, options: ReadOptions) -> AnchorList:
 
 
 def anchors_in(source: Source) -> AnchorList:
-    table = find_table(source, _FORM)
+    table = find_table(source, ANCHORS_FORM, lambda cells: len(anchor_columns(cells)))
     rows = _distinct(_rows(table), source)
     if unplaced := [anchor.id for anchor in rows if anchor.space == Space() and anchor.point is None]:
         source.note(f"Left out the anchors without a room or a position: {listed(unplaced)}.")
@@ -62,39 +59,27 @@ def anchors_in(source: Source) -> AnchorList:
 
 def _rows(table: Table) -> list[tuple[int, Anchor]]:
     """Each anchor with its line."""
-    cells, keys, source = Cells(table), table.keys, table.source
-    cells.roles = {role: column for role, column in cells.roles.items() if role in PLACE_COLUMNS}
-    cells.when = []
-    spare = {keys[n]: n for n in reversed(range(len(keys))) if n not in cells.roles.values()}
-    for role, name in ANCHOR_COLUMNS.items():
-        if role not in cells.roles and name in spare:
-            cells.roles[role] = spare.pop(name)
-    id_at = next(
-        (spare[n] for n in ("id", *filter(RECEIVER.fullmatch, spare), *_ID_NAMES) if n in spare), None
+    cells, source = Cells(table), table.source
+    columns = anchor_columns(
+        table.header, {role: n for role, n in cells.roles.items() if role in PLACE_COLUMNS}
     )
-    if id_at is None or not cells.roles:
-        raise source.error(f"its columns are {listed(table.header)}, but {_FORM}")
-    kind_at = spare.get("kind")
-    if ignored := [table.header[n] for n in sorted(spare.values()) if n not in (id_at, kind_at)]:
+    cells.roles, cells.when = {role: n for role, n in columns.items() if role in PLACE_COLUMNS}, []
+    if "id" not in columns or not cells.roles:
+        raise source.error(f"its columns are {listed(table.header)}, but {ANCHORS_FORM}")
+    if ignored := [name for n, name in enumerate(table.header) if n not in columns.values()]:
         source.note(f"Ignored columns of the anchors: {listed(ignored)}.")
     rows: list[tuple[int, Anchor]] = []
-    for line, written in table.rows():
+    for line, row in table.rows():
         if len(rows) == _MOST_ANCHORS:
             raise source.error(f"there are over {_MOST_ANCHORS:,} anchors; train from a survey alone")
-        row = list(map(from_cell, written))
-        at = cells.details(row, line)
         try:
-            kind = None if kind_at is None else _kind(row[kind_at])
-            rows.append((line, Anchor(normalise_id(row[id_at]), *at[:5], kind=kind)))
-        except EdgelocError as error:
+            if anchor := parse_anchor(row, columns, partial(cells.details, line=line)):
+                rows.append((line, anchor))
+            else:
+                source.note(f"Passed over the totals on line {line}.")
+        except ScanError as error:
             raise source.error(error, line=line) from error
     return rows
-
-
-def _kind(cell: str) -> Kind | None:
-    if cell.strip() and key_of(cell) not in _KINDS:
-        raise ScanError(f"the kind {quoted(cell)} is none of {listed(list(get_args(Kind)))}")
-    return _KINDS.get(key_of(cell))
 
 
 def _distinct(rows: list[tuple[int, Anchor]], source: Source) -> list[Anchor]:

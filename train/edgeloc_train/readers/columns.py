@@ -12,8 +12,6 @@ from edgeloc_train.readers.source import Source
 
 SCAN_NAMES = ("scan", "scanid", "scanno", "scannumber", "sample", "sampleid", "fingerprint", "fingerprintid")
 TAG_NAMES = ("tag", "tagid", "tagmac", "beacon", "beaconid", *ADDRESS_KEYS)
-RECEIVER = re.compile(r"((receiver|gateway)|anchor|source|node|scanner|sensor|station)(id|name|mac)?")
-"""The second group holds the names that mean nothing else."""
 
 # The column names that can stand for each role, with the least ambiguous first.
 _DETAILS = {

@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 from edgeloc.errors import ScanError, SurveyError
 from edgeloc.formats.documents import TOO_LARGE, read_lines
+from edgeloc.formats.tables import WORKBOOKS
 from edgeloc.scan import MAX_SCAN_BYTES
 from edgeloc.words import listed
 from edgeloc_train.advice import Advice, Option
@@ -25,7 +26,6 @@ MAX_PIPED_BYTES = 2**30
 
 _MOST_NOTES = 20
 _EXPANDS = f"it unpacks to over {MAX_EXPANSION} times its size, the limit; if it is a survey, unpack it first"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FOREIGN = {b"\xfd7zXZ": "xz", b"BZh9": "bzip2", b"(\xb5/": "zstd", b"PAR1": "Parquet", b"SQLite ": "SQLite"}
 
 
@@ -92,7 +92,7 @@ def open_source(path: Path, options: ReadOptions, content: str = "survey") -> It
             raise source.error(f"the file is empty; {way_out}")
         if kind := next((kind for magic, kind in _FOREIGN.items() if start.startswith(magic)), None):
             raise source.error(f"{kind} files are not read; unpack it, or export its table as CSV")
-        yield _sheet(source, path) if start.startswith(_WORKBOOKS) else source
+        yield _sheet(source, path) if start.startswith(WORKBOOKS) else source
 
 
 def _spool(pipe: Path, copy: Path) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgeloc.arrays import Floats
 from edgeloc.errors import EdgelocError, SurveyError
-from edgeloc.formats.columns import LONGITUDES, ROOM_NAMES
+from edgeloc.formats.columns import LONGITUDES, RECEIVER, ROOM_NAMES
 from edgeloc.formats.entries import ADDRESS_KEYS, ID_KEYS, LEVEL_KEYS, key_of
 from edgeloc.formats.records import ScanLabels
 from edgeloc.formats.sightings import valid_address
@@ -20,7 +20,7 @@ from edgeloc_train.advice import Advice, Option
 from edgeloc_train.readers import columns
 from edgeloc_train.readers.cells import Cells, Memo, picker
 from edgeloc_train.readers.collector import Collector
-from edgeloc_train.readers.columns import RECEIVER, SCAN_NAMES, stem
+from edgeloc_train.readers.columns import SCAN_NAMES, stem
 from edgeloc_train.readers.long import rows_by_scan
 from edgeloc_train.readers.options import IGNORE, OTHER_UNITS
 from edgeloc_train.readers.rows import FORMS, Table
