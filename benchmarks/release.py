@@ -7,11 +7,11 @@ import sys
 import tarfile
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 if TYPE_CHECKING:
@@ -38,15 +38,15 @@ def release_environment() -> dict[str, str]:
     return os.environ | {"PYTHONPATH": os.pathsep.join(str(release_folder() / name) for name in _PACKAGES)}
 
 
-def release_locate(model: Path) -> Callable[[Mapping[str, float]], object]:
-    """The release's ``Locator.locate``, in this process.
+def release_locator(model: Path) -> Any:
+    """The release's ``Locator``, in this process.
 
     Today's package is hidden while the release loads, since both are called ``edgeloc``.
     """
     todays = _take_out_edgeloc()
     try:
         with patch.object(sys, "path", [str(release_folder() / "edge"), *sys.path]):
-            return import_module("edgeloc").Locator.load(model).locate
+            return import_module("edgeloc").Locator.load(model)
     finally:
         _take_out_edgeloc()
         sys.modules.update(todays)

@@ -18,7 +18,7 @@ from benchmarks.measuring import MODELS, Targets, describe_processor, saved_mode
 from benchmarks.peer import Peer, fit_peer, median_ms
 from benchmarks.release import (
     release_environment,
-    release_locate,
+    release_locator,
     release_model,
     release_model_path,
     time_training,
@@ -29,6 +29,7 @@ TRAINING_RATIOS = {"home": 0.5, "uji": 0.35, "mall": 0.35, "campus": 1}
 """The target for each site's training time, as a multiple of the release's."""
 LOCATE_RATIOS = {"home": 0.65, "uji": 0.65, "mall": 1, "campus": 1}
 """The target for each site's time to locate a scan, as a multiple of the release's."""
+BATCH, BATCH_RATIO = 256, 0.4
 
 # A child's peak memory starts from its parent's, so a small process does the timing.
 TIMER = """
@@ -52,14 +53,19 @@ def training(name: str, split: datasets.Split, targets: Targets) -> None:
 
 
 def beside_the_release(name: str, split: datasets.Split, targets: Targets) -> None:
-    contenders = {
-        "ours": Locator.load(saved_model(name)).locate,
-        "release": release_locate(release_model(split.train, name)),
+    locators = {
+        "ours": Locator.load(saved_model(name)),
+        "release": release_locator(release_model(split.train, name)),
     }
-    times = median_ms(contenders, [scan.readings for scan in split.test.scans()])
-    targets.check(f"{name}: locate, median ms", times["ours"])
-    ratio = times["ours"] / times["release"]
-    targets.check(f"{name}: locate, times the release's", ratio, most=LOCATE_RATIOS[name])
+    scans = [scan.readings for scan in split.test.scans()]
+    batches = [scans[start : start + BATCH] for start in range(0, len(scans) - BATCH + 1, BATCH)]
+    for call, inputs, size, most in (
+        ("locate", scans, 1, LOCATE_RATIOS[name]),
+        ("analyse_each", batches, BATCH, BATCH_RATIO),
+    ):
+        times = median_ms({side: getattr(locator, call) for side, locator in locators.items()}, inputs)
+        targets.check(f"{name}: {call}, median ms a scan", times["ours"] / size)
+        targets.check(f"{name}: {call}, times the release's", times["ours"] / times["release"], most=most)
 
 
 def beside_the_peers(uji: datasets.Split, targets: Targets) -> None:

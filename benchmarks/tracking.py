@@ -101,7 +101,7 @@ def check(targets: Targets, name: str, runs: list[Run]) -> None:
         figure("room right", track.right().mean(), least=round(alone.right().mean(), 3))
         true = sum(changes(run.rooms) for run in runs)
         figure("changes over true", track.changes().sum() / true, most=1.5)
-        if name.endswith("with x, y") and "receivers" in name:
+        if name.endswith("with x, y"):
             figure("radius covers", track.coverage(), 0.85, 0.96)
         figure("sure", track.sure().mean())
         figure("sure and wrong", np.mean(track.sure() & ~track.right()))

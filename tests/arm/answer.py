@@ -14,7 +14,7 @@ TIMED_SCANS = 20
 def main(work, out):
     import edgeloc
     from benchmarks.peer import Peer, PeerModel, median_ms
-    from benchmarks.release import release_locate
+    from benchmarks.release import release_locator
     from edgeloc.diagnostics.bench import bench
 
     scans = json.loads((work / "scans.json").read_text())
@@ -28,7 +28,7 @@ def main(work, out):
     peer = Peer(PeerModel(names, (work / "floor.onnx").read_bytes(), (work / "position.onnx").read_bytes()))
     contenders = {name: locator.locate for name, locator in locators.items()} | {"peer": peer.locate}
     if (work / "release.model").exists():
-        contenders["release"] = release_locate(work / "release.model")
+        contenders["release"] = release_locator(work / "release.model").locate
     report = {
         "fixes": fixes,
         # On a busy machine, the wall clock would charge the slower contenders for other programs' turns.
