@@ -1,8 +1,10 @@
 """The geometry of a surveyed site: its coordinate frame and its places."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -62,3 +64,14 @@ class Places:
 
     def __len__(self) -> int:
         return len(self.space)
+
+
+def encloses(corners: Sequence[Sequence[float]], x: Any, y: Any) -> Any:
+    """x and y may be arrays. A ray from a point inside a polygon crosses an odd number of its sides."""
+    inside, (x1, y1) = False, corners[-1]
+    for x2, y2 in corners:
+        # One point skips the sides that it is not level with. Arrays skip only those of no height.
+        if (is_level := (y1 > y) != (y2 > y)) is not False and y1 != y2:
+            inside ^= is_level & (x < x1 + (y - y1) * (x2 - x1) / (y2 - y1))
+        x1, y1 = x2, y2
+    return inside

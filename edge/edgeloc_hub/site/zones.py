@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from edgeloc.fix import Fix, Label
 from edgeloc.formats.records import ScanLabels
-from edgeloc.site import Frame, Space
+from edgeloc.site import Frame, Space, encloses
 from edgeloc.surveying.places import spelling_key
 from edgeloc_hub.database import Database
 from edgeloc_hub.errors import ConflictError, HubError, NotFoundError
@@ -82,15 +82,10 @@ class Outline(Floor):
         return place.x is not None and place.y is not None and self.encloses(place.x, place.y)
 
     def encloses(self, x: float, y: float) -> bool:
-        """A ray from a point inside crosses the edge an odd number of times."""
         west, south, east, north = self.bounds
-        if not (self.polygon and west <= x <= east and south <= y <= north):
-            return False
-        crossings = sum(
-            (y1 > y) != (y2 > y) and x < x1 + (y - y1) * (x2 - x1) / (y2 - y1)
-            for (x1, y1), (x2, y2) in pairwise([*self.polygon, self.polygon[0]])
+        return bool(
+            self.polygon and west <= x <= east and south <= y <= north and encloses(self.polygon, x, y)
         )
-        return crossings % 2 == 1
 
 
 class DrawnZone(Outline):

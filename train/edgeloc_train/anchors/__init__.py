@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeloc.anchors import Anchor
 from edgeloc.arrays import Floats, Mask
-from edgeloc.site import Space
+from edgeloc.site import Space, encloses
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +17,7 @@ class RoomOutline:
     corners: Floats
 
     def holds(self, points: Floats) -> Mask:
-        """A point is inside if a ray from it crosses an odd number of edges."""
-        start, end = self.corners, np.roll(self.corners, 1, axis=0)
-        (x, y), (width, height) = (points[:, None] - start).transpose(2, 0, 1), (end - start).T
-        straddles = (y < 0) != (y < height)
-        return np.asarray((straddles & ((x * height < y * width) == (height > 0))).sum(axis=1) % 2 == 1)
+        return np.asarray(encloses(self.corners.tolist(), *points.T))
 
 
 @dataclass(frozen=True, eq=False)
