@@ -235,7 +235,7 @@ class Hub:
     def anchors_are_unheard(self) -> bool:
         """As where a survey is of Wi-Fi, and the anchors are Bluetooth proxies. It is then trained alone."""
         ids = [anchor.id for anchor in self.anchors.all if is_placed(anchor)]
-        return bool(ids) and self.survey.hears_only_others(ids)
+        return bool(ids and (heard := self.survey.ids()) and heard.isdisjoint(ids))
 
     def devices(self) -> list[DeviceState]:
         return [

@@ -15,7 +15,6 @@ from pydantic import TypeAdapter
 
 from edgeloc.anchors import Anchor
 from edgeloc.site import Frame
-from edgeloc.surveying.logbook import parse_lines
 from edgeloc_hub.anchors.store import Anchors, is_placed
 from edgeloc_hub.errors import NotFoundError
 from edgeloc_hub.notes import read_note, write_note
@@ -86,9 +85,7 @@ class AnchorMoves:
             ]
             moves += [Move(anchor.id, tuple(self._scans_by_visit()), watched) for anchor in moved]
             if new and (surveyed := self._survey.records()):
-                heard = {
-                    name for one in parse_lines(self._survey.logbook.lines()) for name in one.scan.readings
-                }
+                heard = self._survey.ids()
                 for anchor in new:
                     floor = anchor.building, anchor.floor
                     near = {

@@ -96,11 +96,11 @@ class SurveyFile:
         places = (record.place for record in self.records())
         return [Space(*labels) for labels in dict.fromkeys((at.building, at.floor, at.room) for at in places)]
 
-    def hears_only_others(self, ids: Iterable[str]) -> bool:
-        """Whether it has readings, and none is of these ids."""
+    def ids(self) -> frozenset[str]:
+        """Those that its scans and packets heard."""
         has_scans = bool(self.records())
         with self._lock:
-            return has_scans and bool(self._ids) and self._ids.isdisjoint(ids)
+            return frozenset(self._ids if has_scans else ())
 
     def content(self) -> bytes:
         if not self.logbook.path.exists():
