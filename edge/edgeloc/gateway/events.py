@@ -66,6 +66,9 @@ class Sink:
     def on_deleted(self, name: str) -> None:
         """The user has deleted a device, so nothing of it may stay. Any ``on_erased`` has come first."""
 
+    def announce(self, name: str) -> None:
+        """What is published about a device, beside its fix, has changed. Any thread may call this."""
+
     def on_clock_set(self, seconds: float) -> None:
         """The wall clock was set forward by that much, or back. The table of devices has the new dates."""
 

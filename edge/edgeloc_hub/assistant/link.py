@@ -11,7 +11,6 @@ from pydantic import Field, TypeAdapter
 
 from edgeloc.errors import EdgelocError
 from edgeloc.gateway.events import Sink
-from edgeloc.gateway.sinks.reporter import Reporter
 from edgeloc.gateway.station import Station
 from edgeloc.packets.packet import ReceiverState
 from edgeloc.site import Space
@@ -158,10 +157,9 @@ class HomeLink(Sink):
         """A device that the integration shows is withdrawn from MQTT's discovery."""
         before, self._station.integrated = self._station.integrated, frozenset(devices)
         self._entities = {name: one for name, one in self._entities.items() if name in devices}
-        for sink in self._station.sinks:
-            if isinstance(sink, Reporter):
-                for name in self._station.integrated - before:
-                    sink.announce(name)
+        for name in self._station.integrated - before:
+            for sink in self._station.sinks:
+                sink.announce(name)
 
     def _take_home(self, home: Home) -> None:
         old, moved = self._kept.home, dict(self._kept.moved)

@@ -130,7 +130,6 @@ class Reporter(Sink):
                 self.announce(device.name)
 
     def announce(self, name: str) -> None:
-        """Any thread may call it."""
         self._connection.announce(topic(name, "fix"), partial(self._compose, name))
 
     def _compose(self, name: str) -> list[Message]:
