@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -73,13 +74,22 @@ def train(
     survey = prepared.survey  # This frees the survey as it was read, unless the caller keeps it.
     update = _plan_update(survey, iter(recent), options.seed, progress)
     prepared = replace(prepared, survey=update.recorded)
+    fit = partial(_fit_and_calibrate if calibrated else _fit_once, prepared, update, options, progress)
+    return _with_notes(fit, (*survey.notes, *notes_on_ids(survey), *update.notes), prepared, options, warn)
+
+
+def _with_notes(
+    fit: Callable[[], Model],
+    notes: tuple[str, ...],
+    prepared: Prepared,
+    options: Options,
+    warn: Callable[[str], None],
+) -> TrainedModel:
+    """Gives the notes before the fit, and the model its unit after it."""
     unit_ignored = notes_on_unit(options.unit, prepared)
-    notes = (*survey.notes, *notes_on_ids(survey), *update.notes, *unit_ignored)
-    for note in notes:
+    for note in (notes := (*notes, *unit_ignored)):
         warn(note)
-    model = (_fit_and_calibrate if calibrated else _fit_once)(prepared, update, options, progress)
-    if options.unit and not unit_ignored:
-        model = with_unit(model, options.unit)
+    model = with_unit(fit(), options.unit) if options.unit and not unit_ignored else fit()
     return TrainedModel(model.manifest, model.graphs, notes)
 
 
@@ -102,14 +112,8 @@ def _train_with_anchors(
         )
     site = AnchoredSite(ground, recent, options.seed)
     whole = fill_missing(site.to_fit())
-    unit_ignored = notes_on_unit(options.unit, Prepared(whole, ground.frame))
-    notes = (*site.notes, *unit_ignored)
-    for note in notes:
-        warn(note)
-    model = _fit_to_map(site, whole, options, _Stage(progress))
-    if options.unit and not unit_ignored:
-        model = with_unit(model, options.unit)
-    return TrainedModel(model.manifest, model.graphs, notes)
+    fit = partial(_fit_to_map, site, whole, options, _Stage(progress))
+    return _with_notes(fit, site.notes, Prepared(whole, ground.frame), options, warn)
 
 
 def _fit_to_map(site: AnchoredSite, whole: ScanTable, options: Options, stage: "_Stage") -> Model:
@@ -140,7 +144,7 @@ def _fit_to_map(site: AnchoredSite, whole: ScanTable, options: Options, stage: "
         survey_sketch=sketch_survey(survey, whole.access_points),
         card=with_anchors(write_card(whole, options, shown, calibration, frame), site.describe(), survey),
     )
-    return _amend(model, model_id=hashlib.sha256(pack_model(model)).hexdigest()[:12])
+    return _with_id(model)
 
 
 def _plan_update(survey: ScanTable, recent: Iterator[Scan], seed: int, progress: Progress) -> Update:
@@ -178,7 +182,7 @@ def _fit_and_calibrate(prepared: Prepared, update: Update, options: Options, pro
         survey_sketch=sketch_survey(survey, whole.access_points),
         card=write_card(survey, options, answers, calibration, prepared.frame),
     )
-    return _amend(model, model_id=hashlib.sha256(pack_model(model)).hexdigest()[:12])
+    return _with_id(model)
 
 
 def _fit_once(prepared: Prepared, update: Update, options: Options, progress: Progress) -> Model:
@@ -225,6 +229,10 @@ def _for_receivers(model: Model, survey: ScanTable, seed: int) -> Model:
     if may_miss_readings(survey) or survey.signal != "rssi" or len(survey.access_points) > _FEW_IDS:
         return model
     return Model(model.manifest, {**model.graphs, missing.GRAPH: filling_graph(survey, seed)})
+
+
+def _with_id(model: Model) -> Model:
+    return _amend(model, model_id=hashlib.sha256(pack_model(model)).hexdigest()[:12])
 
 
 def _amend(model: Model, **fields: Any) -> Model:
