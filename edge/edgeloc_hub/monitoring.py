@@ -42,8 +42,8 @@ def prometheus_text(hub: Hub) -> str:
 
 
 def _measure(hub: Hub) -> Iterator[_Metric]:
-    status, receivers = read_status(hub, "viewer"), hub.receivers.all()
-    online = sum(receiver.online for receiver in receivers)
+    status = read_status(hub, "viewer")
+    offline = sum(receiver.silent for receiver in status.receivers)
     devices = {"online": status.live_devices, "silent": status.devices - status.live_devices}
     present = {problem.code for problem in status.problems}
     problems = {code: code in present for code in get_args(get_type_hints(Problem)["code"])}
@@ -51,7 +51,9 @@ def _measure(hub: Hub) -> Iterator[_Metric]:
     yield _Metric("answering", "1 while the station answers scans.", is_answering(hub))
     yield _Metric("fixes_total", "Scans answered since the start.", hub.intake.fixes.copy(), "status")
     yield _Metric("devices", "Devices in the list.", devices)
-    yield _Metric("receivers", "Fixed receivers.", {"online": online, "offline": len(receivers) - online})
+    yield _Metric(
+        "receivers", "Fixed receivers.", {"online": len(status.receivers) - offline, "offline": offline}
+    )
     yield _Metric("problem", "1 for each problem that the status reports.", problems, "code")
     yield _Metric("open_alerts", "Alerts that are open.", hub.alerts.counts(), "kind")
     yield _Metric("database_bytes", "The size of the database.", hub.database.size())

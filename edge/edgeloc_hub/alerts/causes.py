@@ -16,7 +16,7 @@ from edgeloc_hub.alerts.outages import BROKER, Loudest, Outages
 from edgeloc_hub.alerts.rules import TAG_KINDS, ZONE_KINDS, AlertRule
 from edgeloc_hub.broker import BrokerLink
 from edgeloc_hub.database import Database
-from edgeloc_hub.receivers.roll import FixedReceiver, Receivers
+from edgeloc_hub.receivers.roll import Receivers
 from edgeloc_hub.register.store import Register
 from edgeloc_hub.settings import StoredSettings
 from edgeloc_hub.site.presence import Presence, ZoneEvent
@@ -70,7 +70,8 @@ class Lookout:
         self._named = watched.station.tags.names
         self._events: deque[ZoneEvent] = deque(maxlen=_MOST_EVENTS)
         self._devices: dict[str, Device] = {}
-        self._receivers: dict[str, FixedReceiver] = {}
+        self._receivers: dict[str, bool] = {}
+        """Whether each is online."""
         self._inside: dict[str, set[str]] = {}
         self._entering: dict[str, set[str]] = {}
         self._left: dict[str, set[str]] = {}
@@ -94,11 +95,11 @@ class Lookout:
         self._lead = clock.date - self.now
         self._devices = {one.name: one for one in watched.station.devices.snapshot()}
         self._is_all_silent = not any(one.online for one in self._devices.values())
-        self._receivers = {one.id: one for one in watched.receivers.all()}
+        self._receivers = watched.receivers.online()
         self._is_broker_away = watched.broker.problem is not None
         self._look_at_zones(any(rule.kind in ZONE_KINDS for rule in rules))
         self._look_for_returns()
-        away = {one.id: self._heard(one) for one in self._receivers.values() if not one.online}
+        away = {name: self._heard(name) for name, is_online in self._receivers.items() if not is_online}
         if self._is_broker_away and watched.broker.brings_scans:
             away[BROKER] = -math.inf
         is_blackout = self._is_all_silent and (BROKER in away or len(away) == len(self._receivers))
@@ -108,7 +109,7 @@ class Lookout:
         """The subjects for which the rule's cause may have begun."""
         match rule.kind:
             case "receiver_offline":
-                return [one.id for one in self._receivers.values() if not one.online]
+                return [name for name, is_online in self._receivers.items() if not is_online]
             case "broker_offline":
                 return ["broker"]
             case "site_changed":
@@ -141,10 +142,10 @@ class Lookout:
         return "unknown" if holds is None else "holds" if holds else "over"
 
     def _judge_receiver(self, cause: Cause) -> Judgement:
-        if (receiver := self._receivers.get(cause.subject)) is None:
+        if (receiver := cause.subject) not in self._receivers:
             # After a start, the model's receivers are listed only once one of them has spoken.
             return "unknown" if self.now < self.awake_since + self.outages.grace else "removed"
-        if receiver.online:
+        if self._receivers[receiver]:
             # While no tag is at home, a dead receiver may pass for a quiet one. So it must be heard.
             if cause.alert and self._heard(receiver) <= cause.since:
                 return "unknown"
@@ -205,8 +206,9 @@ class Lookout:
             return self._timeline.began
         return self._timeline.running_time(device.seen_moment)
 
-    def _heard(self, receiver: FixedReceiver) -> float:
-        return -math.inf if receiver.last_heard is None else receiver.last_heard - self._lead
+    def _heard(self, receiver: str) -> float:
+        date = self._watched.receivers.last_heard(receiver)
+        return -math.inf if date is None else date - self._lead
 
     def _look_at_zones(self, are_watched: bool) -> None:
         """A visit counts even if it began and ended between two looks."""

@@ -106,6 +106,12 @@ class _Entry:
             return self.stored_date
         return round(self.heard + time.time() - time.monotonic(), 1)
 
+    def is_online(self, status: ReceiverStatus, now: float) -> bool:
+        # The joiner doubts a receiver that loses a loud tag, but one that goes on reporting is only quiet.
+        is_vouched_for = self.pulse is not None and self.pulse.is_listening
+        hears_others = now - self.overheard < _OVERHEARD_SECONDS and not status.last_heard
+        return status.state != "offline" or (not status.fault and (is_vouched_for or hears_others))
+
 
 class Receivers(Sink):
     """Any thread may use it."""
@@ -125,18 +131,17 @@ class Receivers(Sink):
 
     def all(self) -> list[FixedReceiver]:
         """By id. After a start, each is offline until it reports."""
-        statuses = {one.receiver: one for one in self._station.receivers()}
         known = set(manifest.access_points if (manifest := self._station.manifest) else ())
-        anchors = {anchor.id: anchor for anchor in self._anchors.all}
+        listed = self._listed()
         with self._lock:
-            names = {name for name in self._entries if self._station.receiver_id(name) == name}
-            names.update(name for name in statuses if name not in anchors)
-            names.update(name for name, anchor in anchors.items() if _is_receiver(anchor, name in statuses))
-            found = (
-                self._describe(statuses.get(name), anchors.get(name) or Anchor(name), name in known)
-                for name in sorted(names)
-            )
-            return [one for one in found if one.online or not self._entry(one.id).is_forgotten]
+            return [self._describe(*one, in_model=one[0].receiver in known) for one in listed]
+
+    def online(self) -> dict[str, bool]:
+        """Whether each is, by id."""
+        return {status.receiver: is_online for status, _, is_online in self._listed()}
+
+    def last_heard(self, name: str) -> float | None:
+        return self._entry(name).date
 
     def note_pulse(self, pulse: Pulse, address: str | None, version: str) -> bool:
         """False for a report that is no newer than the last, such as a copy of it."""
@@ -206,7 +211,7 @@ class Receivers(Sink):
                 if (pulse := entry.pulse) and pulse.is_direct and now - pulse.arrived > SILENCE_SECONDS:
                     entry.pulse = None
                     self._station.submit_packets([ReceiverState(pulse.receiver, False)])
-        if self._entries and (states := {one.id: one.online for one in self.all()}) != self._states:
+        if self._entries and (states := self.online()) != self._states:
             if states.keys() - self._states.keys():
                 self._next_save = -math.inf
             self._states = states
@@ -224,18 +229,30 @@ class Receivers(Sink):
     def _entry(self, name: str) -> _Entry:
         return self._entries.get(name) or _Entry()
 
-    def _describe(self, status: ReceiverStatus | None, place: Anchor, in_model: bool) -> FixedReceiver:
-        name, entry, now = place.id, self._entry(place.id), time.monotonic()
-        status = status or ReceiverStatus(name, "offline", None)
-        packets = sum(count[name] for count in self._counts)
+    def _listed(self) -> list[tuple[ReceiverStatus, Anchor | None, bool]]:
+        """Each receiver's status, its anchor, and whether it is online."""
+        statuses = {one.receiver: one for one in self._station.receivers()}
+        anchors, now, listed = {anchor.id: anchor for anchor in self._anchors.all}, time.monotonic(), []
+        with self._lock:
+            names = {name for name in self._entries if self._station.receiver_id(name) == name}
+            names.update(name for name in statuses if name not in anchors)
+            names.update(name for name, anchor in anchors.items() if _is_receiver(anchor, name in statuses))
+            for name in sorted(names):
+                entry, status = self._entry(name), statuses.get(name) or ReceiverStatus(name, "offline", None)
+                if (is_online := entry.is_online(status, now)) or not entry.is_forgotten:
+                    listed.append((status, anchors.get(name), is_online))
+        return listed
+
+    def _describe(
+        self, status: ReceiverStatus, place: Anchor | None, online: bool, in_model: bool
+    ) -> FixedReceiver:
+        name, entry, now = status.receiver, self._entry(status.receiver), time.monotonic()
+        place, packets = place or Anchor(name), sum(count[name] for count in self._counts)
         pulse = entry.pulse if entry.pulse and entry.pulse.is_recent else None
-        # The joiner doubts a receiver that loses a loud tag, but one that goes on reporting is only quiet.
-        is_vouched_for = pulse is not None and pulse.is_listening and not status.fault
-        hears_others = now - entry.overheard < _OVERHEARD_SECONDS and not (status.last_heard or status.fault)
         return FixedReceiver(
             id=name,
             name=self.name_of(name),
-            online=status.state != "offline" or is_vouched_for or hears_others,
+            online=online,
             fault=status.fault,
             in_model=in_model,
             last_heard=entry.date,
