@@ -5,7 +5,7 @@ import json
 import pytest
 
 from edgeloc.packets.batteries import BatteryReading
-from edgeloc.packets.packet import BatteryPacket, ReceiverState
+from edgeloc.packets.packet import BatteryPacket, Packet, ReceiverState
 from edgeloc_hub.alerts.outages import LONGEST_EXCUSE
 from edgeloc_hub.alerts.rules import RuleRequest
 from edgeloc_hub.broker import BrokerLink
@@ -148,6 +148,34 @@ def test_receivers_that_vanish_together_are_one_alert_and_their_tags_are_none(cl
     clinic.report(RECEIVERS[:1], True)
     assert clinic.run(60) == [("closed", everyone)]
     assert sorted(clinic.run(100)) == [("opened", "tag-0 has left Ward"), ("opened", "tag-0 is silent")]
+
+
+def hear(clinic, levels, seconds=20):
+    """Three receivers that never tell their state hear each tag at its level."""
+    for _ in range(seconds // 2):
+        heard = [Packet(None, name, *tag) for name in RECEIVERS[:3] for tag in levels.items()]
+        clinic.hub.submit_packets(heard)
+        clinic.run(2)
+
+
+def test_receivers_without_a_last_will_that_vanish_together_are_one_alert(clinic):
+    hear(clinic, {"keys": -60, "cart": -70})
+    everyone = "3 receivers are offline: pi-00, pi-01, pi-02"
+    assert clinic.run(240) == [("opened", everyone)]
+    assert clinic.run(HOUR) == []
+    hear(clinic, {"keys": -60}, 60)
+    assert clinic.told[-1] == ("closed", everyone)
+
+
+@pytest.mark.parametrize("cause", ["both leave", "one is switched off", "passers-by are heard"])
+def test_receivers_without_a_last_will_are_not_blamed_for_tags_that_go(clinic, cause):
+    hear(clinic, {"keys": -60, "cart": -70})
+    if cause != "passers-by are heard":
+        hear(clinic, {"keys": -88, "cart": -90} if cause == "both leave" else {"keys": -60})
+    for _ in range(20):
+        for name in RECEIVERS[:3] if cause == "passers-by are heard" else ():
+            clinic.hub.receivers.note_advertisement(name)
+        assert clinic.run(20) == []
 
 
 def test_a_receiver_excuses_only_the_tags_that_it_heard_best_and_not_for_good(clinic):

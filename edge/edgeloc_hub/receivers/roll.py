@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from edgeloc.gateway.events import Sink
 from edgeloc.gateway.station import Station
 from edgeloc.packets.advertisement import parse_id
 from edgeloc.packets.joining import MAX_RECEIVERS, ReceiverStatus
+from edgeloc.packets.links import FADED_DBM, LEAST_HOLD_SECONDS
 from edgeloc.packets.packet import Packet, ReceiverState
 from edgeloc.scan import Fault
 from edgeloc_hub.anchors.store import Anchors
@@ -29,6 +30,7 @@ _OVERHEARD_SECONDS = 60.0
 _RATE_SECONDS = 10.0
 """Packets are counted for this long. A rate is of the present count and the one before."""
 _SAVE_SECONDS = 60.0
+_LATEST_PACKETS = 1000
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,10 @@ class _Entry:
             return self.stored_date
         return round(self.heard + time.time() - time.monotonic(), 1)
 
-    def is_online(self, status: ReceiverStatus, now: float) -> bool:
+    def is_online(self, status: ReceiverStatus, now: float, is_cut_off: bool) -> bool:
+        if is_cut_off and self.said_online is None and self.pulse is None:
+            # No last will can come for it, so only a passer-by shows that it works.
+            return now - self.overheard < _OVERHEARD_SECONDS and not status.fault
         # The joiner doubts a receiver that loses a loud tag, but one that goes on reporting is only quiet.
         is_vouched_for = self.pulse is not None and self.pulse.is_listening
         hears_others = now - self.overheard < _OVERHEARD_SECONDS and not status.last_heard
@@ -125,6 +130,8 @@ class Receivers(Sink):
         now = time.monotonic()
         self._counts: tuple[Counter[str], Counter[str]] = Counter(), Counter()
         self._counted_since = now, now
+        self._latest: deque[Packet | ReceiverState] = deque(maxlen=_LATEST_PACKETS)
+        self._last_packet = now
         self._states: dict[str, bool] = {}
         self._next_save = now + _SAVE_SECONDS
         self.name_of: Callable[[str], str | None] = lambda receiver: None
@@ -195,7 +202,10 @@ class Receivers(Sink):
                 if reports := len(own) - states.count(False):
                     entry.heard, entry.is_forgotten = time.monotonic(), False
                     entry.reports += reports
-                    self._counts[1][receiver] += len(own) - len(states)
+                if packets := len(own) - len(states):
+                    self._counts[1][receiver] += packets
+                    self._latest += own
+                    self._last_packet = time.monotonic()
 
     def tick(self) -> None:
         with self._lock:
@@ -237,11 +247,18 @@ class Receivers(Sink):
             names = {name for name in self._entries if self._station.receiver_id(name) == name}
             names.update(name for name in statuses if name not in anchors)
             names.update(name for name, anchor in anchors.items() if _is_receiver(anchor, name in statuses))
+            is_cut_off = now - self._last_packet > _OVERHEARD_SECONDS and self._lost_loud_tags() > 1
             for name in sorted(names):
                 entry, status = self._entry(name), statuses.get(name) or ReceiverStatus(name, "offline", None)
-                if (is_online := entry.is_online(status, now)) or not entry.is_forgotten:
+                if (is_online := entry.is_online(status, now, is_cut_off)) or not entry.is_forgotten:
                     listed.append((status, anchors.get(name), is_online))
         return listed
+
+    def _lost_loud_tags(self) -> int:
+        """How many tags were loud to the last. Tags that leave fade, and they are switched off one by one."""
+        packets = [(one.time or 0.0, one) for one in self._latest if isinstance(one, Packet)]
+        since = packets[-1][0] - LEAST_HOLD_SECONDS if packets else 0.0
+        return len({one.device for heard, one in packets if heard >= since and one.rssi > FADED_DBM})
 
     def _describe(
         self, status: ReceiverStatus, place: Anchor | None, online: bool, in_model: bool
