@@ -234,6 +234,36 @@ def test_a_correction_stores_a_weak_tags_levels_as_the_surveyors(child, start_hu
     assert hub.until(stored)[0] == pytest.approx(-70 + raised, abs=4)
 
 
+def test_the_newest_correction_of_a_spot_wins_until_the_owner_restores_the_other(child, start_hub):
+    home, seeds = AnchoredHome(4), iter(range(9))
+
+    def stay(room, receiver, teach=True):
+        hub.call("POST", "survey/visits", {"device": "cart", "room": room, "count": 5, "teach": teach})
+        scans = iter(home.scans(np.tile(home.mounts[receiver], (400, 1)), seed=next(seeds))[::2])
+        hub.until(
+            lambda: (
+                hub.send("cart", {"readings": next(scans).readings}) and hub.get("survey/visits")[0]["ended"]
+            )
+        )
+
+    def taught():
+        step(hub)
+        return {line["room"] for line in hub.survey_lines()}
+
+    hub = start_hub()
+    stay("surveyed", 0, teach=False)
+    stay("mistaken", 0)
+    stay("elsewhere", 5)
+    assert taught() == {"surveyed", "mistaken", "elsewhere"}
+    hub.stop()
+    hub = start_hub()
+    stay("right", 0)
+    assert taught() == {"surveyed", "elsewhere", "right"} and b"mistaken" not in child.jobs[-1].survey
+    hub.call("POST", "survey/restore", {"number": 1})
+    stay("elsewhere", 5)
+    assert "mistaken" in taught() and len(hub.survey_lines()) == 25
+
+
 def teach_porch(hub):
     lines = ({"room": "porch", "time": n, "readings": {"a": -60 - n, "b": -70}} for n in range(5))
     hub.call("POST", "survey/file", "\n".join(map(json.dumps, lines)).encode())

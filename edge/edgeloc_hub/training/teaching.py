@@ -22,6 +22,7 @@ from edgeloc_hub.anchors.store import Anchors
 from edgeloc_hub.notes import read_note, write_note
 from edgeloc_hub.settings import StoredSettings
 from edgeloc_hub.surveying.surveyor import Surveyor
+from edgeloc_hub.training.corrections import overruled
 from edgeloc_hub.training.learning import Learning, wait_after
 from edgeloc_hub.training.trainer import TrainingResult
 
@@ -29,6 +30,7 @@ _log = logging.getLogger(__name__)
 
 _MOST_KEPT = 3
 """Of the models that were trained here unasked. The older ones are deleted, or they would fill the list."""
+_MOST_CORRECTIONS = 500
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class Taught:
     """Trainings since the owner's last change, with the one that it caused."""
     tried: float = 0.0
     """The seconds that the hub had watched at the latest of them."""
+    corrections: tuple[str, ...] = ()
+    """The ids of the latest visits that were corrections, oldest first."""
+    settled: int = 0
+    """How many of those have been compared with the earlier ones."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +122,11 @@ class Teaching:
         """Has a correction learned once its visit has ended, even on a site without anchors."""
         self._update(is_asked=True)
 
+    def note_correction(self, visit: str) -> None:
+        """Once it has ended, it drops the earlier ones that gave its spot other labels."""
+        with self._lock:
+            self._update(corrections=tuple(dict.fromkeys((*self._state.corrections, visit))))
+
     def note_undoing(self) -> None:
         """A model that learned a visit unasked must also unlearn it."""
         if self.learning.in_use.digest in self._state.made:
@@ -128,6 +139,7 @@ class Teaching:
     def step(self) -> None:
         recent = self.learning.recent
         self.learning.moves.follow(recent.watched if recent.is_kept else 0.0)
+        self._settle_corrections()
         sources, runner = self._sources(), self.learning.runner
         if self.surveyor.is_busy:  # A visit is learned once it has ended.
             sources = replace(sources, survey=(self._try or self._state).sources.survey)
@@ -149,6 +161,16 @@ class Teaching:
                 self._start(sources, self._state.rounds)
         elif sources.anchors and self.settings.now.self_mending and self._is_due() and self._may_learn():
             self._start(sources, self._state.rounds)
+
+    def _settle_corrections(self) -> None:
+        visits, settled = self._state.corrections, self._state.settled
+        if settled < len(visits) and not self.surveyor.is_busy:
+            for visit in overruled(self.learning.survey.logbook, visits, settled):
+                _log.info("dropped the correction %s, since a later one gave its spot other labels", visit)
+                self.surveyor.undo(visit)
+            with self._lock:
+                old = max(len(visits) - _MOST_CORRECTIONS, 0)
+                self._update(corrections=self._state.corrections[old:], settled=len(visits) - old)
 
     def _sources(self) -> Sources:
         if files := self.learning.anchor_files():

@@ -39,4 +39,6 @@ def list_online_devices(hub: TheHub) -> list[str]:
 def visit_area(hub: TheHub, visit: AreaVisit) -> VisitState:
     """Starts a stay in the room that stands for an area."""
     request = VisitRequest(device=visit.device, **vars(hub.home.space_of(visit.area)))
-    return hub.surveyor.start(request, hub.degrees, hub.station.manifest)
+    state = hub.surveyor.start(request, hub.degrees, hub.station.manifest)
+    hub.teaching.note_correction(state.id)
+    return state

@@ -72,6 +72,8 @@ def start_visit(hub: TheHub, visit: VisitRequest) -> VisitState:
     state = hub.surveyor.start(visit, hub.degrees, hub.station.manifest)
     if visit.teach and not visit.test:
         hub.teaching.ask()
+        if visit.kind == "stay":
+            hub.teaching.note_correction(state.id)
     return state
 
 
