@@ -15,6 +15,7 @@ import pytest
 from edgeloc.fix import Fix
 from edgeloc_hub import schema
 from edgeloc_hub.history import pruning
+from edgeloc_hub.history.stays import StoredFix, pack, unpack
 from edgeloc_hub.history.time_spent import time_spent
 from edgeloc_hub.settings import HubSettings
 from edgeloc_hub.status import read_status
@@ -55,6 +56,16 @@ def test_folding_keeps_places_silences_and_time_spent(simulated, site, locator):
         assert (after.status, after.floor, after.room) == (before.status, before.floor, before.room)
         assert before.x is None or math.dist((before.x, before.y), (after.x, after.y)) < 1.5 * before.radius
     assert history(simulated, folded[3].time, folded[9].time) == folded[3:10]
+
+
+@pytest.mark.parametrize("earlier", [0, 1, 100])
+def test_a_stay_reads_as_no_more_fixes_than_it_had_whatever_the_pace_of_the_others(earlier):
+    sparse = [200, 259, 318, 500, 500.1, 700]
+    times = [*range(earlier), *sparse]
+    fixes = [StoredFix(at, "ok", None, 0, "Hall", None, None, None, 0.5, 3, 3, None) for at in times]
+    (block,) = pack(fixes, False, 60)
+    read = [fix[0] for fix in unpack(block.content, -math.inf, math.inf, 60)]
+    assert [at for at in read if at >= earlier] == sparse
 
 
 def test_a_backlog_that_is_folded_later_is_read_in_order_and_degrees_keep_their_metres(simulated):

@@ -83,11 +83,11 @@ def unpack(content: bytes, since: float, until: float, timeout: float) -> Iterat
 
     A stay gives its fix at both ends, and often enough between them that it never looks silent.
     """
-    block = json.loads(zlib.decompress(content))
-    kinds, lengths, points = block["kinds"], 10.0 ** block["decimals"], 10.0 ** block["point_decimals"]
+    kinds, decimals, point_decimals, pace, columns = json.loads(zlib.decompress(content))
+    lengths, points = 10.0**decimals, 10.0**point_decimals
     end = x = y = 0
-    for kind, pause, ticks, count, x_step, y_step, radius, percent, heard, unknown in zip(
-        *block["columns"], strict=True
+    for kind, pause, ticks, surplus, x_step, y_step, radius, percent, heard, unknown in zip(
+        *columns, strict=True
     ):
         start = end + pause
         end, x, y = start + ticks, x + (x_step or 0), y + (y_step or 0)
@@ -104,9 +104,14 @@ def unpack(content: bytes, since: float, until: float, timeout: float) -> Iterat
             *(heard, heard - unknown, reason),
         )
         yield (start / _TICKS, *fix)
-        steps = min(count - 1, math.ceil(2 * ticks / _TICKS / timeout))
+        steps = min(_paces(ticks, pace) + surplus, math.ceil(2 * ticks / _TICKS / timeout))
         for step in range(1, steps + 1):
             yield ((start + ticks * step // steps) / _TICKS, *fix)
+
+
+def _paces(ticks: int, pace: int) -> int:
+    """How many fixes would follow a stay's first at the block's pace. Only the surplus is stored."""
+    return (ticks + pace // 2) // pace
 
 
 def _kind(fix: StoredFix) -> tuple[object, ...]:
@@ -138,6 +143,8 @@ def _pack(stays: Sequence[Sequence[StoredFix]], degrees: bool) -> Block:
     # Lengths are kept to a tenth of the usual radius, or finer.
     decimals = 1 - math.floor(math.log10(median([fix.radius for fix in middles if fix.radius] or [0.01])))
     point_decimals = Lengths(decimals=decimals, degrees=degrees).coordinate_decimals
+    seconds = sum(stay[-1].time - stay[0].time for stay in stays)
+    pace = max(round(seconds * _TICKS / max(sum(len(stay) - 1 for stay in stays), 1)), 1)
     kinds: dict[tuple[object, ...], int] = {}
     rows, end, x, y = [], 0, 0, 0
     for stay, fix in zip(stays, middles, strict=True):
@@ -150,18 +157,13 @@ def _pack(stays: Sequence[Sequence[StoredFix]], degrees: bool) -> Block:
         rows.append(
             (
                 kinds.setdefault(_kind(fix), len(kinds)),
-                *(start - before, end - start, len(stay), *steps),
+                *(start - before, end - start, len(stay) - 1 - _paces(end - start, pace), *steps),
                 # Rounding never makes a fix look surer than it was.
                 None if fix.radius is None else math.ceil(round(fix.radius * 10**decimals, 6)),
                 None if fix.confidence is None else math.floor(round(fix.confidence * 100, 6)),
                 *(fix.heard, fix.heard - fix.known),
             )
         )
-    block = {
-        "kinds": list(kinds),
-        "decimals": decimals,
-        "point_decimals": point_decimals,
-        "columns": list(zip(*rows, strict=True)),
-    }
+    block = list(kinds), decimals, point_decimals, pace, list(zip(*rows, strict=True))
     content = zlib.compress(json.dumps(block, separators=(",", ":")).encode())
     return Block(round(stays[0][0].time * _TICKS) / _TICKS, end / _TICKS, content)
