@@ -9,7 +9,7 @@ import math
 import sqlite3
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, groupby
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -153,7 +153,15 @@ class History:
 
     def records(self, device: str, since: float, until: float) -> Iterator[list[FixRecord]]:
         """In batches, oldest first. Both limits are included."""
-        yield from self._reader().records(device, since, until)
+        return self.records_of_each([device], since, until)
+
+    def records_of_each(
+        self, devices: Iterable[str], since: float, until: float
+    ) -> Iterator[list[FixRecord]]:
+        """Device by device. They share a reader, since making one sorts the new fixes of every device."""
+        reader = self._reader()
+        for device in devices:
+            yield from reader.records(device, since, until)
 
     def at(self, moment: float) -> list[Fix]:
         return self._reader().at(moment)

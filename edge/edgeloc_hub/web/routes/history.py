@@ -3,7 +3,6 @@
 import math
 import time
 from contextlib import suppress
-from itertools import chain
 from typing import Annotated, Literal, TypeAlias
 
 from fastapi import APIRouter, Query
@@ -110,7 +109,7 @@ def list_zone_events(
 
 
 def _export(hub: Hub, devices: list[str], span: tuple[float, float], spreadsheet: bool) -> CsvStream:
-    batches = chain.from_iterable(hub.history.records(device, *span) for device in devices)
+    batches = hub.history.records_of_each(devices, *span)
     # Only the page knows the reader's time zone, so it names the file, and a name here would override that.
     headers = {"Content-Disposition": "attachment"} if spreadsheet else attachment("history.csv")
     return CsvStream(as_csv(batches, hub.names.get, spreadsheet), headers=headers)
