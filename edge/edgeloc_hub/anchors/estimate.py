@@ -4,6 +4,7 @@ Tags are simulated on the law of path loss, and each is located by the mean of i
 Unlike a bound from the gradients, that also shows the mirror image which receivers in one line leave open.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ _DRAWS = 48
 _MOST_SEARCHED = 120
 """The search for the best further receiver uses this many spots, as places for it and for tags alike."""
 _SEARCH_DRAWS = 16
+_LEAST_LOG = -35
+"""Smaller likelihoods would give subnormal floats, on which a processor is many times slower."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,27 +37,32 @@ class PlanPoints:
 
 def expected_errors(floor: PlanPoints, receivers: PlanPoints) -> Floats:
     """The mean error in metres at each spot of the floor, which the spots must cover evenly."""
-    log_likelihoods = _log_likelihoods(receivers.levels_at(floor), _DRAWS, np.random.default_rng(0))
-    return _errors(log_likelihoods, floor.points)
+    heard, expected = _simulate(receivers.levels_at(floor), _DRAWS, np.random.default_rng(0))
+    # The likelihoods of one draw fit the processor's cache, and those of all would not.
+    return _errors((_likelihoods(draw, expected) for draw in heard), floor.points)
 
 
 def best_addition(floor: PlanPoints, receivers: PlanPoints) -> int:
     """The index of the spot where one more receiver lowers the mean error most."""
-    rng = np.random.default_rng(0)
     chosen = _spread(floor.points, _MOST_SEARCHED)
     few = PlanPoints(floor.points[chosen], floor.rooms[chosen])
-    present = _log_likelihoods(receivers.levels_at(few), _SEARCH_DRAWS, rng)
+    present = _likelihoods(*_simulate(receivers.levels_at(few), _SEARCH_DRAWS, np.random.default_rng(0)))
 
     def error_with(levels: Floats) -> float:
         # Every place is tried on the same noise, or luck would choose among them.
-        added = _log_likelihoods(levels[:, None], _SEARCH_DRAWS, np.random.default_rng(1))
-        return float(_errors(present + added, few.points).mean())
+        heard, expected = _simulate(levels[:, None], _SEARCH_DRAWS, np.random.default_rng(1))
+        # One receiver reports few different levels, so the likelihoods of each are worked out once.
+        steps = np.rint((heard[..., 0] - heard.min()) * _SCATTER_DB).astype(int)
+        reported = heard.min() + np.arange(steps.max() + 1, dtype=np.float32)[:, None] / _SCATTER_DB
+        joint = _likelihoods(reported, expected)[steps]
+        joint *= present
+        return float(_errors(joint, few.points).mean())
 
     return int(chosen[np.argmin([error_with(levels) for levels in few.levels_at(few).T])])
 
 
-def _log_likelihoods(means: Floats, draws: int, rng: np.random.Generator) -> Floats:
-    """An array by draw, true spot and supposed spot. What is the same for all supposed spots is left out."""
+def _simulate(means: Floats, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The levels heard, by draw, spot and receiver, and those expected. Both are in units of the scatter."""
     # Each receiver's noise is drawn in turn, so adding one leaves that of the others as it was.
     noise = rng.standard_normal((means.shape[1], draws, len(means))).transpose(1, 2, 0)
     # All that is too faint to hear sounds alike.
@@ -64,17 +72,22 @@ def _log_likelihoods(means: Floats, draws: int, rng: np.random.Generator) -> Flo
         )
         for levels in (means + _SCATTER_DB * noise, means)
     )
-    products = np.ascontiguousarray(heard) @ np.ascontiguousarray(expected.T)
-    products -= 0.5 * (expected**2).sum(axis=1)
-    return np.asarray(products)
+    return np.ascontiguousarray(heard), expected
 
 
-def _errors(log_likelihoods: Floats, points: Floats) -> Floats:
-    """It overwrites the likelihoods, since such large arrays are slow to make anew."""
-    log_likelihoods -= log_likelihoods.max(axis=2, keepdims=True)
-    weights = np.exp(log_likelihoods, out=log_likelihoods)
+def _likelihoods(heard: Floats, expected: Floats) -> Floats:
+    """Of each supposed spot, along the last axis, relative to the likeliest."""
+    logs = heard @ expected.T
+    logs -= 0.5 * (expected**2).sum(axis=1)
+    logs -= logs.max(axis=-1, keepdims=True)
+    return np.asarray(np.exp(logs.clip(_LEAST_LOG, out=logs), out=logs))
+
+
+def _errors(draws: Iterable[Floats], points: Floats) -> Floats:
+    """Each draw has the likelihoods by true spot and supposed spot."""
     centred = (points - points.mean(axis=0)).astype(np.float32)
-    sums = weights @ np.column_stack([centred, np.ones_like(centred[:, 0])])
+    terms = np.column_stack([centred, np.ones_like(centred[:, 0])])
+    sums = np.array([likelihoods @ terms for likelihoods in draws])
     found = sums[..., :2] / sums[..., 2:]
     return np.asarray(np.linalg.norm(found - centred, axis=2).mean(axis=0), float)
 

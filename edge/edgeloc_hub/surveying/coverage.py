@@ -4,19 +4,22 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
 from edgeloc.arrays import Floats
 from edgeloc.fix import Label
 from edgeloc.formats.records import Record, ScanLabels
-from edgeloc.site import Frame, Space
+from edgeloc.site import Frame
 from edgeloc.surveying.visit import AREA_COUNT
 from edgeloc_hub.site.zones import DrawnZone
 from edgeloc_hub.surveying.file import StoredDrop
 
 _MOST_CELLS = 2500
 _MOST_VISITS = 500
+# A survey may have tens of thousands of places, and a tuple is hashed several times faster than a dataclass.
+_labels = attrgetter("place.building", "place.floor", "place.x", "place.y", "place.room")
 
 
 @dataclass(frozen=True)
@@ -70,37 +73,38 @@ def measure_coverage(
     reach: float,
     degrees: bool,
 ) -> Coverage:
-    counts = Counter(record.place for record in records)
-    places = [PlaceScans(at.building, at.floor, at.x, at.y, at.room, scans) for at, scans in counts.items()]
+    counts = Counter(map(_labels, records)).items()
+    places = [PlaceScans(building, floor, x, y, room, n) for (building, floor, x, y, room), n in counts]
     gaps = list(_gaps(places, drawn, reach, degrees))
     return Coverage(len(records), places, _rooms(places, drawn), gaps, reach, _visits(records), drops)
 
 
 def _rooms(places: Sequence[PlaceScans], drawn: Sequence[DrawnZone]) -> list[RoomScans]:
-    scans = Counter({zone.space: 0 for zone in drawn})
+    scans = Counter({(zone.building, zone.floor, zone.name): 0 for zone in drawn})
     for place in places:
-        scans[Space(place.building, place.floor, place.room)] += place.scans
-    return [RoomScans(at.building, at.floor, at.room, n, AREA_COUNT) for at, n in scans.items() if at.room]
+        if place.room:
+            scans[place.building, place.floor, place.room] += place.scans
+    return [RoomScans(*labels, count, AREA_COUNT) for labels, count in scans.items()]
 
 
 def _gaps(
     places: Sequence[PlaceScans], drawn: Sequence[DrawnZone], reach: float, degrees: bool
 ) -> Iterator[Spot]:
     """Seeks gaps in a floor's drawn rooms or, if it has none, in the box around its surveyed points."""
-    surveyed: defaultdict[Space, list[tuple[float, float]]] = defaultdict(list)
+    surveyed: defaultdict[tuple[Label | None, Label | None], list[tuple[float, float]]] = defaultdict(list)
     for place in places:
         if place.x is not None and place.y is not None:
-            surveyed[Space(place.building, place.floor)].append((place.x, place.y))
-    for floor in dict.fromkeys([*surveyed, *(Space(zone.building, zone.floor) for zone in drawn)]):
-        rooms = [zone for zone in drawn if Space(zone.building, zone.floor) == floor]
+            surveyed[place.building, place.floor].append((place.x, place.y))
+    for floor in dict.fromkeys([*surveyed, *((zone.building, zone.floor) for zone in drawn)]):
+        rooms = [zone for zone in drawn if (zone.building, zone.floor) == floor]
         corners = [corner for room in rooms for corner in room.polygon or ()] or surveyed[floor]
         frame = Frame(corners[0], degrees)
-        points = frame.to_local(np.reshape(surveyed[floor], (-1, 2)))
-        for cell in _cells(frame.to_local(np.array(corners)), reach):
-            x, y = frame.from_local(*cell.tolist())
+        easts, norths = frame.to_local(np.reshape(surveyed[floor], (-1, 2))).T.copy()
+        for east, north in _cells(frame.to_local(np.array(corners)), reach).tolist():
+            x, y = frame.from_local(east, north)
             is_inside = not rooms or any(room.encloses(x, y) for room in rooms)
-            if is_inside and not (np.square(points - cell).sum(axis=1) <= reach**2).any():
-                yield Spot(floor.building, floor.floor, x, y)
+            if is_inside and not ((easts - east) ** 2 + (norths - north) ** 2 <= reach**2).any():
+                yield Spot(*floor, x, y)
 
 
 def _cells(corners: Floats, reach: float) -> Floats:
