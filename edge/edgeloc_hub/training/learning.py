@@ -137,9 +137,12 @@ class Learning:
             return []
         rated = []
         for model in sorted(self.models.all(), key=lambda model: not model.in_use)[:_MOST_RATED]:
+            if model.in_use:
+                rated.append(RatedModel(model.id, check.standard, None))
+                continue
             locator = Locator(self.in_use.unpack(self.models.path(model.id).read_bytes()))
             if locator.manifest.signal == check.signal:
-                rating = check.standard if model.in_use else check.rate(locator)
+                rating = check.rate(locator)
                 rated.append(RatedModel(model.id, rating, check.objection(locator.manifest, rating)))
         return rated
 

@@ -35,6 +35,27 @@ def test_the_outcome_of_training_stands_only_while_it_holds(hub, start_hub, open
     open_tab(start_hub(), "model").sees("the hub was stopped or restarted before it had finished")
 
 
+def test_models_are_rated_once_their_list_is_in_sight(hub, open_tab, scan_at):
+    hub.send("cart", scan_at())
+    tab, asked = open_tab(hub, "settings"), []
+    tab.page.set_viewport_size({"width": 320, "height": 568})
+    tab.page.on("request", lambda sent: asked.append(sent.url))
+    tab.go("model")
+    tab.sees("All models")
+    assert not any(url.endswith("/ratings") for url in asked)
+    tab.page.get_by_role("list", name="Models").scroll_into_view_if_needed()
+    tab.sees("of the latest scans")
+
+
+def test_a_history_that_its_size_has_cut_says_so_where_it_is_read_and_set(hub, open_tab, monkeypatch):
+    monkeypatch.setattr(hub.core.history, "days_after_cut", lambda: 12.5)
+    tab = open_tab(hub, "live")
+    for route, control in (("history", "Export CSV"), ("settings", "Days to keep")):
+        tab.go(route)
+        tab.sees(control)
+        tab.sees("History holds only the last 12.5 days of its 30 days")
+
+
 def test_the_webhook_is_tested_as_typed_and_its_failure_and_room_events_show(
     hub, open_tab, receiver, scan_at
 ):

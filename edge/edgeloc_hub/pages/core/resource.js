@@ -14,7 +14,10 @@ export function onChange(topics, handler) {
   for (const topic of [...topics, "all"]) listen(news, topic, handler);
 }
 
-/** Makes `work` run one call at a time, `rest` seconds apart. Calls made meanwhile become a single one. */
+/**
+ * Makes `work` run one call at a time, `rest` seconds apart. Calls made meanwhile become a single one.
+ * No rest follows a call that gives false, for having had nothing to do.
+ */
 export function coalesced(work, rest) {
   let isWanted = false;
   let isBusy = false;
@@ -26,8 +29,7 @@ export function coalesced(work, rest) {
     isBusy = true;
     while (isWanted && !hasEnded) {
       isWanted = false;
-      await work();
-      await pause(rest);
+      if ((await work()) !== false) await pause(rest);
     }
     isBusy = false;
   };
@@ -62,6 +64,7 @@ export function resource(route, topics = [], rest = 0.2) {
       if (error.status || answered !== current) take(null, undefined);
       value.error.set(error.message);
     }
+    return Boolean(asked);
   }, rest);
   effect(() => {
     current = typeof route === "function" ? route() : route;

@@ -9,6 +9,7 @@ const SPANS = [
 ];
 const shortNumbers = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const datesAndTimes = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const byText = new Intl.Collator(undefined, { numeric: true }).compare;
 export const number = (value) => (Math.abs(value) < 10 ? shortNumbers : wholeNumbers).format(value);
@@ -37,9 +38,7 @@ export function duration(seconds) {
 
 export const ago = (seconds) => `${duration(seconds < 60 ? seconds : seconds - (seconds % 60))} ago`;
 export const timeOfDay = (time) => new Date(time * 1000).toLocaleTimeString();
-
-export const dateAndTime = (time) =>
-  new Date(time * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const dateAndTime = (time) => datesAndTimes.format(time * 1000);
 
 /** Such as 2027-03-09T14:05:00, in this browser's time zone, as a field of dates takes it. */
 export function localText(time) {

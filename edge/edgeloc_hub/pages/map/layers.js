@@ -1,6 +1,6 @@
 // Layers that several pages draw.
 
-import { hasPoint, isHere, pointOf, zonesHere } from "../core/site.js";
+import { currentFloor, hasPoint, pointOf, sameFloor, zonesHere } from "../core/site.js";
 import { between, boxAround, centreOf } from "./sheet.js";
 
 const CAPTION_INSET = 11;
@@ -49,5 +49,7 @@ export function drawPins(pen, points, colourAt = (_index) => "accent") {
 }
 
 /** The points of those places that are on the current floor. */
-export const pointsHere = (places) =>
-  (places ?? []).filter((one) => hasPoint(one) && isHere(one)).map(pointOf);
+export function pointsHere(places) {
+  const here = currentFloor();
+  return (places ?? []).filter((one) => hasPoint(one) && sameFloor(one, here)).map(pointOf);
+}

@@ -60,6 +60,22 @@ export class Pen {
     }
   }
 
+  /**
+   * Circles for thousands of points. Each square of a dot's width gets only one, until the map is zoomed in.
+   * @param {Paint} style
+   */
+  dots(points, radius, style) {
+    // The squares move with the map, so panning does not change which dots are drawn.
+    const [left, top] = this.toScreen(points[0] ?? [0, 0]);
+    const inSquare = new Map();
+    for (const point of points) {
+      const [x, y] = this.toScreen(point);
+      const [column, row] = [Math.floor((x - left) / (2 * radius)), Math.floor((y - top) / (2 * radius))];
+      if (x >= 0 && x <= this.size[0] && y >= 0 && y <= this.size[1]) inSquare.set(column * this.size[1] + row, point);
+    }
+    this.circles(inSquare.values(), radius, style);
+  }
+
   /** @type {(points: number[][], style: Paint & { closed?: boolean }) => void} */
   path(points, { closed, ...style }) {
     this.context.beginPath();

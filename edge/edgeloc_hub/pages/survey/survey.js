@@ -177,9 +177,8 @@ function coverageMap(coverage, visits, open, draft, report) {
   };
   const covered = (pen) => {
     const reach = (coverage()?.reach ?? 0) * pen.pixelsALength;
-    const points = pointsHere(coverage()?.places).filter((point) => pen.shows(point));
     pen.circles(pointsHere(coverage()?.gaps), Math.max(reach * 0.3, 3), { colour: "warn", fill: 0.22 });
-    pen.circles(points, Math.min(Math.max(reach * 0.12, 2.5), 5), { colour: "good", fill: 0.85 });
+    pen.dots(pointsHere(coverage()?.places), Math.min(Math.max(reach * 0.12, 2.5), 5), { colour: "good", fill: 0.85 });
   };
   const underWay = (pen) => {
     for (const visit of visits().filter((one) => isRunning(one) && site.isHere(one))) {

@@ -75,6 +75,17 @@ export function each(parent, items, keyOf, build) {
   return parent;
 }
 
+/**
+ * Calls `handler` whenever the element comes into sight, and returns the element.
+ * @type {<E extends Element>(element: E, handler: () => void) => E}
+ */
+export function onSight(element, handler) {
+  const observer = new IntersectionObserver((entries) => entries.some((one) => one.isIntersecting) && handler());
+  observer.observe(element);
+  onCleanup(() => observer.disconnect());
+  return element;
+}
+
 function assign(element, name, value) {
   if (PROPERTIES.has(name)) {
     if (element[name] !== value) element[name] = value ?? "";

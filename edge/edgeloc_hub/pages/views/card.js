@@ -103,7 +103,7 @@ function weakMap(spots, confused, survey) {
       pointsHere(survey()?.places.filter(({ room }) => room === place.room));
     return points.length ? centreOf(points) : null;
   };
-  const surveyed = (pen) => pen.circles(pointsHere(survey()?.places), 2, { colour: "good", fill: 0.6 });
+  const surveyed = (pen) => pen.dots(pointsHere(survey()?.places), 2.5, { colour: "good", fill: 0.6 });
   const weaknesses = (pen) => {
     for (const { zone, taken_for: other, share } of confused) {
       const [from, to] = [middleOf(zone), middleOf(other)];

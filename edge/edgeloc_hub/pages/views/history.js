@@ -15,6 +15,7 @@ import { h, keyed, when } from "../ui/dom.js";
 import { actions, bar, empty, heading, loaded, page, split } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 import { choosePeriod, momentControls, periodControls } from "./period.js";
+import { problemNotices } from "./problems.js";
 import { typeFilter } from "./types.js";
 
 const TRAIL_SECONDS = 120;
@@ -79,6 +80,7 @@ function lookBack() {
   return split(
     devicesStage(markers, selected, choose),
     h("header", heading("History"), type.control()),
+    problemNotices("history_size", "disk"),
     field(
       "Device",
       select(() => selected() ?? "", choose, computed(options)),

@@ -7,7 +7,7 @@ import { computed, effect, signal } from "../core/signals.js";
 import { counted, dateAndTime, percent } from "../core/words.js";
 import { button, downloadButton, iconButton, linkButton, uploadButton } from "../ui/controls.js";
 import { askToDestroy } from "../ui/dialogs.js";
-import { each, h, keyed, when } from "../ui/dom.js";
+import { each, h, keyed, onSight, when } from "../ui/dom.js";
 import { actions, badge, card, empty, loaded, notice, page, twoLines } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 import { FEWEST_ANCHORS, hasPlace } from "./anchors.js";
@@ -21,8 +21,6 @@ const SURVEY_REST_SECONDS = 3;
 export function modelPage() {
   const training = resource("training", ["training"]);
   const models = resource("models", ["models", "training"]);
-  const ratings = resource("models/ratings", ["models"], RATING_REST_SECONDS);
-  const ratingOf = (id) => ratings()?.find((one) => one.id === id);
   const survey = resource("survey", ["survey"], SURVEY_REST_SECONDS);
   const anchors = resource("anchors", ["anchors"]);
   const hasAnchors = () => anchors()?.filter(hasPlace).length >= FEWEST_ANCHORS;
@@ -31,6 +29,11 @@ export function modelPage() {
   const shown = computed(
     () => find((one) => one.id === chosen()) ?? find((one) => one.in_use) ?? models()?.[0],
   );
+  // Each model answers hundreds of scans for its rating, so the hub is asked only once a rating could be seen.
+  const isListSeen = signal(false);
+  const needsRatings = computed(() => isListSeen() || shown()?.in_use === false);
+  const ratings = resource(() => (needsRatings() ? "models/ratings" : null), ["models"], RATING_REST_SECONDS);
+  const ratingOf = (id) => ratings()?.find((one) => one.id === id);
   const trained = computed(() => (isNews(training) ? training().model : null));
   effect(() => trained() && chosen.set(trained()));
 
@@ -77,7 +80,7 @@ export function modelPage() {
     card(
       "All models",
       each(
-        h("ul.list", { "aria-label": "Models" }),
+        onSight(h("ul.list", { "aria-label": "Models" }), () => isListSeen.set(true)),
         models,
         (one) => one.id,
         (one) => modelRow(one, shown, chosen, ratingOf),

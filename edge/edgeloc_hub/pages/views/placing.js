@@ -82,7 +82,7 @@ function placing(plan) {
 
   const overlay = (pen) => {
     if (!plan().transform) return;
-    pen.circles(surveyed().map(planSheet(plan(), status().degrees).fromSite), 3, {
+    pen.dots(surveyed().map(planSheet(plan(), status().degrees).fromSite), 3, {
       colour: "good",
       fill: 0.85,
     });
@@ -189,7 +189,7 @@ const surveyMap = (marks, survey, surveyed) =>
     sheet: floorSheet(() => survey()?.places, { bare: true }),
     layers: [
       (pen) => {
-        pen.circles(surveyed(), 2.5, { colour: "good", fill: 0.85 });
+        pen.dots(surveyed(), 2.5, { colour: "good", fill: 0.85 });
         for (const point of surveyed()) pen.target(point, { point });
         marks().forEach(
           (mark, index) =>

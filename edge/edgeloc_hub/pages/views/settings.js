@@ -23,6 +23,7 @@ import { actions, card, loaded, notice, page, row } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 import { brokerCard, brokerResource } from "./broker.js";
 import { loginLink } from "./login.js";
+import { problemNotices } from "./problems.js";
 
 const THEMES = [
   ["system", "Automatic"],
@@ -79,6 +80,7 @@ function hubSettings() {
   return loaded(settings, () => [
     card(
       "History",
+      problemNotices("history_size", "disk"),
       form(
         saveHistory,
         h(

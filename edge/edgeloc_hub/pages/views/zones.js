@@ -44,7 +44,7 @@ export function zonesPage() {
   const outline = () => (corners().length === 2 ? rectangle(corners(), sheet()) : corners());
 
   const draft = (pen, shown) => {
-    if (!shown.image) pen.circles(pointsHere(survey()?.places), 2.5, { colour: "good", fill: 0.6 });
+    if (!shown.image) pen.dots(pointsHere(survey()?.places), 2.5, { colour: "good", fill: 0.6 });
     if (!isDrawing()) return;
     const colour = editing().kind === "room" ? "accent" : "zone";
     pen.path(outline(), { closed: true, colour, fill: 0.18, stroke: 1, width: 2 });
