@@ -1,6 +1,7 @@
 """How long each of the hub's pages and routes takes, on a simulated site that has run for a month.
 
-Its tags go on moving meanwhile. `--tenfold` runs a site of a tenth of the size too, and compares the routes.
+Pages and a tag's day are timed by the clock while the tags move. The routes are then timed by the hub's
+processor time, with the tags stopped. `--tenfold` compares those with a site of a tenth of the size.
 """
 
 import json
@@ -9,9 +10,8 @@ import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -20,8 +20,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.crowd import RECEIVERS, SITE, crowd, models
-from benchmarks.gateway import megabytes
-from benchmarks.history import DAY, HOUR, MOVING_SHARE, REAL_TAGS, fill
+from benchmarks.gateway import cpu_seconds, megabytes
+from benchmarks.history import DAY, HOUR, MOVING_SHARE, REAL_TAGS, fill, median_ms
 from benchmarks.hub import TOKEN, call, get
 from benchmarks.hub_tags import batches, play, set_up, site_hub
 from benchmarks.measuring import Targets
@@ -35,6 +35,8 @@ from tests.simulation.tags import errands, tracked
 MOST_MILLISECONDS = 200
 EVENTS_A_DAY, SURVEYED_SCANS = 20, 20
 """Both are for each tag."""
+_IDLE_SHARE = 0.05
+_STEEPEST = 6
 PAGES = (
     *("history", "history?device=tag-0", "alerts", "survey", "records", "model", "health", "acceptance"),
     *("start", "connect", "receivers", "tags", "anchors", "planning", "plans", "zones", "settings", "live"),
@@ -81,32 +83,42 @@ def make_site(folder: Path, tags: int, days: int) -> None:
     (folder / "survey.jsonl").write_text(survey_lines(SITE.sample(tags * SURVEYED_SCANS)))
 
 
+def set_up_site(port: int) -> None:
+    set_up(port, has_alerts=True)
+    plan = json.loads(call(port, "POST", "plans?floor=0", draw_plan(SITE, 0)))
+    placement = {"by": "transform", "transform": plan_transform(SITE)}
+    call(port, "PUT", f"plans/{plan['id']}/placement", placement)
+    anchors = [{"id": name, "floor": 0, "x": 4 * n, "y": 10} for n, name in enumerate(RECEIVERS)]
+    call(port, "PATCH", "anchors", anchors)
+
+
 @contextmanager
-def running_site(folder: Path, tags: int) -> Iterator[tuple[int, int]]:
+def moving_tags(port: int, send: Callable[[str, bytes], object], tags: int) -> Iterator[None]:
+    """It begins once they have raised an alert, and the hub has trained with the receivers that it hears."""
+
     def keep_moving() -> None:
         for _ in play(cycle(batches(crowd(tags, 20))), send):
             if is_over.is_set():
                 return
 
-    with site_hub(folder, "http", tags) as (port, pid, send):
-        set_up(port, has_alerts=True)
-        plan = json.loads(call(port, "POST", "plans?floor=0", draw_plan(SITE, 0)))
-        placement = {"by": "transform", "transform": plan_transform(SITE)}
-        call(port, "PUT", f"plans/{plan['id']}/placement", placement)
-        anchors = [{"id": name, "floor": 0, "x": 4 * n, "y": 10} for n, name in enumerate(RECEIVERS)]
-        call(port, "PATCH", "anchors", anchors)
-        while json.loads(get(port, "training"))["state"] == "idle":
-            time.sleep(0.2)
-        call(port, "DELETE", "training")
-        is_over, mover = threading.Event(), threading.Thread(target=keep_moving)
-        mover.start()
-        try:
-            while not json.loads(get(port, "alerts")):
-                time.sleep(1)
-            yield port, pid
-        finally:
-            is_over.set()
-            mover.join()
+    is_over, mover = threading.Event(), threading.Thread(target=keep_moving)
+    mover.start()
+    try:
+        while not json.loads(get(port, "alerts")) or json.loads(get(port, "teaching"))["pending"]:
+            time.sleep(1)
+        yield
+    finally:
+        is_over.set()
+        mover.join()
+
+
+def wait_until_idle(pid: int) -> None:
+    """The hub's chores would count as a route's time."""
+    while True:
+        before = cpu_seconds(pid)
+        time.sleep(1)
+        if cpu_seconds(pid) - before < _IDLE_SHARE:
+            return
 
 
 def time_pages(port: int, targets: Targets) -> None:
@@ -125,13 +137,15 @@ def time_pages(port: int, targets: Targets) -> None:
         targets.check(f"Page {name}, ms", statistics.median(times), most=MOST_MILLISECONDS)
 
 
-def time_routes(port: int, tags: int) -> dict[str, float]:
-    """In milliseconds: each route that reads and needs no parameter, and the usual others."""
+def time_routes(port: int, pid: int, tags: int) -> dict[str, float]:
+    """In processor milliseconds: each route that reads and needs no parameter, and the usual others."""
+    # This is Linux's clock of another process's processor time. /proc counts only hundredths of a second.
+    clock = ~pid << 3 | 2
 
     def milliseconds(method: str, path: str, content: object = None) -> float:
-        began = time.perf_counter()
+        began = time.clock_gettime(clock)
         call(port, method, path, content)
-        return 1000 * (time.perf_counter() - began)
+        return 1000 * (time.clock_gettime(clock) - began)
 
     described, day = json.loads(get(port, "openapi.json"))["paths"], time.time() - DAY
     reads = {
@@ -143,10 +157,7 @@ def time_routes(port: int, tags: int) -> dict[str, float]:
     reads["/api/history.csv"] = f"history.csv?since={day}&until={day + HOUR}"
     for route in ("history", "history.csv", "time-spent"):
         reads[f"/api/devices/D/{route}, a day"] = f"devices/tag-0/{route}?since={day}"
-    times = {
-        f"GET {name}": statistics.median(map(partial(milliseconds, "GET"), [path] * 3))
-        for name, path in reads.items()
-    }
+    times = {f"GET {name}": min(milliseconds("GET", path) for _ in range(3)) for name, path in reads.items()}
     table = "\n".join(["name,type,id", *(f"tag-{n},Bed,c3000000{n:04x}" for n in range(tags))]).encode()
     writes = (
         ("POST", "register", table),
@@ -168,10 +179,15 @@ def measure(tags: int, days: int, targets: Targets | None) -> dict[str, float]:
     """The routes' milliseconds, and the hub's memory. With ``targets``, it times the pages too."""
     with tempfile.TemporaryDirectory() as name:
         make_site(Path(name), tags, days)
-        with running_site(Path(name), tags) as (port, pid):
-            if targets:
-                time_pages(port, targets)
-            return time_routes(port, tags) | {"Peak MB": megabytes(pid, "VmHWM")}
+        with site_hub(Path(name), "http", tags) as (port, pid, send):
+            set_up_site(port)
+            with moving_tags(port, send, tags):
+                if targets:
+                    time_pages(port, targets)
+                    day, _ = median_ms(port, f"devices/tag-0/history?since={time.time() - DAY}")
+                    targets.check("One tag's day, ms", day, most=MOST_MILLISECONDS)
+            wait_until_idle(pid)
+            return time_routes(port, pid, tags) | {"Peak MB": megabytes(pid, "VmHWM")}
 
 
 @click.command(help=__doc__)
@@ -182,12 +198,12 @@ def main(tags: int, days: int, tenfold: bool) -> None:
     targets = Targets()
     large = measure(tags, days, targets)
     for name, value in sorted(large.items(), key=lambda item: -item[1]):
-        targets.check(name, value, most=MOST_MILLISECONDS if name.endswith("/history, a day") else None)
+        targets.check(name, value)
     if tenfold:
         small = measure(tags // 10, days, None)
-        targets.check("Memory at ten times the size", large["Peak MB"] / small["Peak MB"], most=10)
-        steepest = max(large, key=lambda name: large[name] / small[name])
-        targets.check(f"Time at ten times the size: {steepest}", large[steepest] / small[steepest], most=10)
+        growths = {name: large[name] / small[name] for name in large}
+        for name in ("Peak MB", *sorted(growths, key=growths.get, reverse=True)[:_STEEPEST]):
+            targets.check(f"At ten times the size, times as much: {name}", growths[name], most=10)
     targets.finish()
 
 
