@@ -1,4 +1,4 @@
-"""Wi-Fi indoor positioning on the device: ``Locator.load(path).locate(scan)`` gives a ``Fix``."""
+"""Indoor positioning on the device: ``Locator.load(path).locate(scan)`` gives a ``Fix``."""
 
 import os
 from importlib import import_module

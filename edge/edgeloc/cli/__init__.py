@@ -21,7 +21,7 @@ _COMMANDS = {
     "demo": (_TRAIN, "Simulate a site, train on it and locate a scan."),
     "scan": (_EDGE, "Scan live, or read a capture, and print Scan JSON."),
     "survey": (_EDGE, "Append labelled scans to a survey."),
-    "train": (_TRAIN, "Make a model file from surveys."),
+    "train": (_TRAIN, "Make a model file from surveys or anchors."),
     "predict": (_EDGE, "Locate scans."),
     "watch": (_EDGE, "Track continuously, and report over MQTT."),
     "rollback": (_EDGE, "Put back the model that `watch` used before."),

@@ -78,7 +78,7 @@ def _parse_datasets(
 )
 @click.option("--no-baseline", is_flag=True, help="Leave out the k-NN that is tuned on the training survey.")
 @click.option("--learners", is_flag=True, help="Add each paper's own table of learners. Slow.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For the split and the training.")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="For the split and the training.")
 @output_option("csv", (".csv",), "Also write every figure, with its interval.")
 @output_option("latex", (".tex",), "Also write the main figures as a LaTeX table.")
 @output_option("cdf", FIGURE_ENDINGS, "Also plot the errors' distribution, as PDF, SVG or PNG.")
