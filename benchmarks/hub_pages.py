@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -26,6 +27,8 @@ from benchmarks.hub import TOKEN, call, get
 from benchmarks.hub_tags import batches, play, set_up, site_hub
 from benchmarks.measuring import Targets
 from edgeloc import Locator
+from edgeloc.gateway.sample import PERIOD_SCANS
+from edgeloc.gateway.sinks.keeper import Keeper
 from edgeloc_hub.database import Database
 from edgeloc_hub.settings import HubSettings, StoredSettings
 from edgeloc_train.simulation.demo import survey_lines
@@ -81,6 +84,10 @@ def make_site(folder: Path, tags: int, days: int) -> None:
             [tags * days * EVENTS_A_DAY, tags],
         )
     (folder / "survey.jsonl").write_text(survey_lines(SITE.sample(tags * SURVEYED_SCANS)))
+    keeper = Keeper(folder / "recent.jsonl", [], 0)
+    for number, scan in enumerate(SITE.sample(days * PERIOD_SCANS, seed=2).scans()):
+        keeper.add(replace(scan, device=f"tag-{number % tags}"), number * DAY / PERIOD_SCANS)
+    keeper.save()
 
 
 def set_up_site(port: int) -> None:
