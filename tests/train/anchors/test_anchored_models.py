@@ -12,6 +12,8 @@ from edgeloc.health import check_health
 from edgeloc.packets.joining import join
 from edgeloc.site import Frame, Space
 from edgeloc_train import train
+from edgeloc_train.anchors.spots import lay_out_spots
+from edgeloc_train.api.anchors import checked_anchors
 from edgeloc_train.survey import ScanTable
 from tests.simulation.anchored import AnchoredHome, AnchoredOffices
 from tests.simulation.receivers import with_fault
@@ -123,6 +125,17 @@ def test_three_scans_correct_one_spot_and_leave_the_rest(by_rooms, by_positions,
     )
     assert after < before + (0.05 if positions else 0.1)
     assert (model.card["scans"], model.card["anchors"]["estimated"]) == (3, True)
+
+
+@pytest.mark.parametrize("room", ["a00", "pantry"])
+def test_only_a_survey_of_a_whole_room_moves_the_rooms_of_the_anchors(room):
+    anchors, survey = checked_anchors(HOME.anchors(), None), HOME.survey(HOME.cells[:1])
+    survey = replace(survey, room=np.full(len(survey), room, object))
+    corrected, surveyed = (
+        lay_out_spots(anchors, one).metres[:6] for one in (survey.take(np.arange(3)), survey)
+    )
+    # Without word of the layout, a room has one distance to its own anchor, and one to all others.
+    assert len(np.unique(corrected)) == 2 < len(np.unique(surveyed))
 
 
 @pytest.mark.parametrize(
