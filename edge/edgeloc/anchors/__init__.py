@@ -8,6 +8,8 @@ from edgeloc.site import Space
 
 Kind: TypeAlias = Literal["receiver", "beacon", "access point"]
 
+MAX_ANCHORS = 1000
+
 
 @dataclass(frozen=True)
 class Anchor:

@@ -7,15 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from edgeloc.anchors import Anchor
+from edgeloc.anchors import MAX_ANCHORS, Anchor
 from edgeloc.files import stamp, write_atomically
 from edgeloc.site import Space
 from edgeloc_hub.anchors.table import AnchorTable
 from edgeloc_hub.errors import ConflictError, HubError, NotFoundError
 
 _log = logging.getLogger(__name__)
-
-MAX_ANCHORS = 5000
 
 
 class Anchors:

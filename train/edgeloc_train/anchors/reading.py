@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edgeloc.addresses import shared_addresses, shortened
-from edgeloc.anchors import Anchor
+from edgeloc.anchors import MAX_ANCHORS, Anchor
 from edgeloc.anchors.table import ANCHORS_FORM, anchor_columns, parse_anchor
 from edgeloc.errors import ScanError, SurveyError
 from edgeloc.formats.columns import LONGITUDES, PLACE_COLUMNS
@@ -26,7 +26,6 @@ from edgeloc_train.readers.source import Source, open_source
 from edgeloc_train.survey import ScanTable
 from edgeloc_train.survey.misreading import note_lookalikes
 
-_MOST_ANCHORS = 1000
 _OUTLINE = '{"room": "hall", "corners": [[0, 0], [4, 0], [4, 3], [0, 3]]}'
 
 
@@ -70,8 +69,8 @@ def _rows(table: Table) -> list[tuple[int, Anchor]]:
         source.note(f"Ignored columns of the anchors: {listed(ignored)}.")
     rows: list[tuple[int, Anchor]] = []
     for line, row in table.rows():
-        if len(rows) == _MOST_ANCHORS:
-            raise source.error(f"there are over {_MOST_ANCHORS:,} anchors; train from a survey alone")
+        if len(rows) == MAX_ANCHORS:
+            raise source.error(f"there are over {MAX_ANCHORS:,} anchors; train from a survey alone")
         try:
             if anchor := parse_anchor(row, columns, partial(cells.details, line=line)):
                 rows.append((line, anchor))

@@ -8,13 +8,12 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Body
 from pydantic import AfterValidator, Field, model_validator
 
-from edgeloc.anchors import Anchor, Kind
+from edgeloc.anchors import MAX_ANCHORS, Anchor, Kind
 from edgeloc.scan import normalise_id
 from edgeloc.surveying.places import spelt_as_before
 from edgeloc.words import quoted
 from edgeloc_hub.anchors.moves import MovedAnchor
 from edgeloc_hub.anchors.planner import MOST_PLANNED, Forecast, forecast
-from edgeloc_hub.anchors.store import MAX_ANCHORS
 from edgeloc_hub.errors import HubError
 from edgeloc_hub.hub import Hub
 from edgeloc_hub.shapes import Point, Shape, check_name
