@@ -142,6 +142,7 @@ def time_pages(port: int, targets: Targets) -> None:
         rounds = [[page.evaluate(_OPEN_AND_TIME, name) for name in PAGES] for _ in range(3)]
     for name, times in zip(PAGES, zip(*rounds, strict=True), strict=True):
         targets.check(f"Page {name}, ms", statistics.median(times), most=MOST_MILLISECONDS)
+        targets.check(f"Page {name}, the first time", times[0])
 
 
 def time_routes(port: int, pid: int, tags: int) -> dict[str, float]:

@@ -7,6 +7,7 @@ from collections.abc import Container
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from edgeloc.formats import read_scans
 from edgeloc.gateway.sinks.keeper import Keeper, KeeperSink
@@ -14,6 +15,17 @@ from edgeloc.gateway.station import Station
 from edgeloc.health import Health, check_health
 from edgeloc.scan import Scan
 from edgeloc_hub.errors import ConflictError, DiskError
+
+_REUSE_SECONDS = 60
+_MANY_SCANS = 3000
+"""A check of so many takes seconds on a Pi, and a minute of new scans seldom changes its verdict."""
+
+
+class _Checked(NamedTuple):
+    health: Health
+    moment: float
+    premises: object
+    """All that the findings rest on, beside the scans."""
 
 
 class RecentScans:
@@ -24,6 +36,7 @@ class RecentScans:
         self._is_own = station.settings.keep_scans == own_path
         self._sink = next(sink for sink in station.sinks if isinstance(sink, KeeperSink))
         self._sink.held_out = held_out
+        self._checked: _Checked | None = None
 
     @property
     def is_kept(self) -> bool:
@@ -39,6 +52,7 @@ class RecentScans:
             self._sink.is_on = is_on
             if not is_on and self._sink.keeper:
                 self._sink.keeper.forget(None)
+            self._checked = None
 
     def anonymise(self, seconds: float, before: float) -> None:
         """On the station's thread. Retraining needs old scans, but not whose they were.
@@ -61,13 +75,22 @@ class RecentScans:
         items = read_scans(io.BytesIO(content), "the sample", self._station.signal)
         return [self._station.under_old_names(item) for item in items if isinstance(item, Scan)]
 
-    def health(self, since: float = -1.0) -> Health:
+    def health(self, since: float = -1.0, may_reuse: bool = False) -> Health:
+        """With ``may_reuse``, the last minute's findings on a large sample will do."""
         if (manifest := self._station.manifest) is None:
             raise ConflictError("there is no model yet to compare recent scans with; train one first")
-        return check_health(manifest, self.latest(since=since), self._station.receivers())
+        live, now = self._station.receivers(), time.monotonic()
+        states = [(one.receiver, one.state == "offline", one.fault) for one in live]
+        premises, last = (self._station.renaming, states, since), self._checked
+        if may_reuse and last and last.premises == premises and now < last.moment + _REUSE_SECONDS:
+            return last.health
+        health = check_health(manifest, self.latest(since=since), live)
+        if health.scans >= _MANY_SCANS and since < 0:
+            self._checked = _Checked(health, now, premises)
+        return health
 
     def erase(self, device: str | None) -> None:
-        keeper = self._sink.keeper
+        keeper, self._checked = self._sink.keeper, None
         if keeper and not self._station.call(lambda: keeper.forget(device)).result():
             raise DiskError(
                 "the recent scans could not be erased from the disk; free some space, and try again"

@@ -216,3 +216,17 @@ def test_a_model_may_not_lose_a_part_of_the_plan(model, locator):
     check = TakeoverCheck(locator, [], [])
     assert "of the surveyed area" in check.objection(corner, check.standard)
     assert check.objection(model.manifest, check.standard) is None
+
+
+def test_findings_on_a_large_sample_are_reused_until_their_premises_change(folder, start_hub, monkeypatch):
+    monkeypatch.setattr("edgeloc_hub.recent._MANY_SCANS", 1000)
+    monkeypatch.setattr("edgeloc_hub.recent._REUSE_SECONDS", DAY)
+    hub = start_hub()
+    hub.core.station.call(lambda: None).result()  # The station has then taken up its model.
+    first = hub.get("health", reuse=True)
+    replace_routers(hub)
+    assert hub.get("health", reuse=True) == first and first["verdict"] == "ok"
+    hub.call("PATCH", "settings", {"renamed": {"hall": "porch"}})
+    assert hub.get("health", reuse=True)["verdict"] == "changed"
+    hub.call("DELETE", "history")
+    assert hub.get("health", reuse=True)["verdict"] == "too_few"

@@ -26,7 +26,7 @@ from edgeloc.mqtt.messages import Delivery
 from edgeloc.packets.joining import ReceiverStatus
 from edgeloc.packets.messages import PacketReader
 from edgeloc.packets.packet import Packet, ReceiverState
-from edgeloc.packets.renaming import parse_renamed
+from edgeloc.packets.renaming import OldNames, parse_renamed
 from edgeloc.packets.tags import Tags
 from edgeloc.scan import Scan, Signal
 from edgeloc.tracking import Located
@@ -97,12 +97,17 @@ class Station:
     def signal(self) -> Signal:
         return manifest.signal if (manifest := self.manifest) else "rssi"
 
+    @property
+    def renaming(self) -> OldNames:
+        """It is replaced whenever the model or a receiver's name changes."""
+        return self._reception.renaming
+
     def receivers(self) -> list[ReceiverStatus]:
         return self._reception.receivers()
 
     def receiver_id(self, name: str) -> str | None:
         """The id of a receiver that reports as ``name``. None for a name that another has replaced."""
-        state = self._reception.renaming.of_report(ReceiverState(name, True))
+        state = self.renaming.of_report(ReceiverState(name, True))
         return state.receiver if state else None
 
     def rename_receivers(self, renamed: dict[str, str]) -> None:
@@ -110,7 +115,7 @@ class Station:
         self._reception.rename(renamed | parse_renamed(self.settings.renamed))
 
     def under_old_names(self, scan: Scan) -> Scan:
-        return self._reception.renaming.of_scan(scan)
+        return self.renaming.of_scan(scan)
 
     def prepare(self, scans: list[Scan]) -> list[Replayed]:
         """The part of a replay that needs no track. Other threads may run it ahead of ``replay``."""

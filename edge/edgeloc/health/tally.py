@@ -44,8 +44,8 @@ class Tally:
 
     def add(self, scan: Scan) -> None:
         self.scans += 1
-        offline = [self._index[name] for name in scan.offline if name in self._index]
-        self.offline[offline] += 1
+        if offline := [self._index[name] for name in scan.offline if name in self._index]:
+            self.offline[offline] += 1
         if not scan.readings:
             self.empty += 1
             return
@@ -59,13 +59,15 @@ class Tally:
             return
         heard, levels = np.fromiter(known, np.int64), np.fromiter(known.values(), float)
         strengths = np.zeros(len(self.names))
-        strengths[heard] = strength(levels)
+        strengths[heard] = own = strength(levels)
         likeness = self._likeness(heard, strengths)
         area = int(likeness.argmax())
         entries = np.arange(self._starts[area], self._starts[area + 1])
         if offline:
             entries = entries[~np.isin(self.areas.access_point[entries], offline)]
-        if not self._overlaps(scan, entries, strengths):
+        if len(known) < len(scan.readings):
+            own = strength(np.fromiter(scan.readings.values(), float))
+        if not self._overlaps(own, entries, strengths):
             return
         self.visits[area] += 1
         self.readings[area] += len(scan.readings)
@@ -80,7 +82,8 @@ class Tally:
         self.moves.add(heard, levels, likeness)
         strangers = [name for name in scan.readings if name not in self._index]
         self._latest.append((area, strangers))
-        self._sightings.update((name, area) for name in strangers)
+        for name in strangers:
+            self._sightings[name, area] += 1
         if len(self._sightings) > _MOST_SIGHTINGS:
             self._sightings = Counter(dict(self._sightings.most_common(_MOST_SIGHTINGS // 2)))
 
@@ -90,12 +93,12 @@ class Tally:
         products = self._weights[shared] * strengths[self.areas.access_point[shared]]
         return np.bincount(self.areas.area[shared], products, len(self.visits)).astype(float)
 
-    def _overlaps(self, scan: Scan, entries: Ints, strengths: Floats) -> bool:
-        """Whether the scan has enough in common with the area of these entries to be from there."""
+    def _overlaps(self, own: Floats, entries: Ints, strengths: Floats) -> bool:
+        """Whether a scan has enough in common with the area of these entries. ``own`` has new ids too."""
         usual = self.areas.strength[entries]
         overlap = np.minimum(usual, strengths[self.areas.access_point[entries]]).sum()
         # It is measured against both sides, since a scan may list only its strongest, or hold many new ones.
-        own = np.sort(strength(np.fromiter(scan.readings.values(), float)))[-MOST_ENTRIES:]
+        own = own if len(own) <= MOST_ENTRIES else np.sort(own)[-MOST_ENTRIES:]
         return bool(overlap >= _LEAST_OVERLAP * np.sqrt(usual.sum() * own.sum()))
 
     def appeared(self) -> tuple[Counter[str], Floats]:

@@ -20,7 +20,7 @@ _ENTRY = np.dtype([("access_point", "<u4"), ("strength", "u1"), ("loss", "u1")])
 
 def strength(levels: Floats) -> Floats:
     """dB above -100 dBm, where receivers stop hearing; so "not heard" is 0."""
-    return np.clip(levels + 100, 1, 100)
+    return np.minimum(np.maximum(levels + 100, 1), 100)
 
 
 @dataclass(frozen=True, eq=False)

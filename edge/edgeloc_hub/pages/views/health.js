@@ -1,5 +1,6 @@
 // Whether the site has changed since the survey, and mending the model if it has.
 
+import { path } from "../core/api.js";
 import { status } from "../core/hub.js";
 import { refreshEvery, resource } from "../core/resource.js";
 import { link } from "../core/route.js";
@@ -71,7 +72,7 @@ export function healthPage() {
 }
 
 function checkup() {
-  const health = resource("health", ["models", "settings"]);
+  const health = resource(path`health?reuse=true`, ["models", "settings"]);
   const training = resource("training", ["training"]);
   const models = resource("models", ["models", "training"]);
   const seeIt = () => linkButton("See the model", link("model"), { look: "small" });

@@ -126,9 +126,12 @@ def remove_model(hub: TheHub, model_id: str) -> None:
 
 
 @router.get("/health")
-def get_health(hub: TheHub) -> HealthReport:
-    """Whether the site has changed since the survey, from the sample of recent scans."""
-    health = hub.recent.health()
+def get_health(hub: TheHub, reuse: bool = False) -> HealthReport:
+    """Whether the site has changed since the survey, from the sample of recent scans.
+
+    With `reuse`, the findings on a sample of thousands may be up to a minute old.
+    """
+    health = hub.recent.health(may_reuse=reuse)
     return HealthReport(**vars(health), survey_again=health.survey_again)
 
 
