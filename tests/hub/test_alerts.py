@@ -167,10 +167,14 @@ def test_receivers_without_a_last_will_that_vanish_together_are_one_alert(clinic
     assert clinic.told[-1] == ("closed", everyone)
 
 
-@pytest.mark.parametrize("cause", ["both leave", "one is switched off", "passers-by are heard"])
+@pytest.mark.parametrize(
+    "cause", ["both leave", "both hurry out", "one is switched off", "passers-by are heard"]
+)
 def test_receivers_without_a_last_will_are_not_blamed_for_tags_that_go(clinic, cause):
     hear(clinic, {"keys": -60, "cart": -70})
-    if cause != "passers-by are heard":
+    if cause == "both hurry out":
+        hear(clinic, {"keys": -88, "cart": -90}, seconds=4)
+    elif cause != "passers-by are heard":
         hear(clinic, {"keys": -88, "cart": -90} if cause == "both leave" else {"keys": -60})
     for _ in range(20):
         for name in RECEIVERS[:3] if cause == "passers-by are heard" else ():

@@ -258,7 +258,8 @@ class Receivers(Sink):
         """How many tags were loud to the last. Tags that leave fade, and they are switched off one by one."""
         packets = [(one.time or 0.0, one) for one in self._latest if isinstance(one, Packet)]
         since = packets[-1][0] - LEAST_HOLD_SECONDS if packets else 0.0
-        return len({one.device for heard, one in packets if heard >= since and one.rssi > FADED_DBM})
+        last = {(one.device, one.receiver): one.rssi for heard, one in packets if heard >= since}
+        return len({device for (device, _), level in last.items() if level > FADED_DBM})
 
     def _describe(
         self, status: ReceiverStatus, place: Anchor | None, online: bool, in_model: bool
