@@ -1,9 +1,11 @@
 """When the hub trains unasked. In most tests, a stand-in takes the place of ``edgeloc train``."""
 
 import json
+import math
 import subprocess
 import time
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -12,7 +14,9 @@ from edgeloc import Tracker
 from edgeloc.gateway.sample import DAY
 from edgeloc.model.file import read_model, write_model
 from edgeloc.packets.joining import join
+from edgeloc.surveying.logbook import Logbook
 from edgeloc_hub.training import mending, trainer
+from edgeloc_hub.training.corrections import overruled
 from tests.simulation.anchored import AnchoredHome
 from tests.simulation.receivers import SimulatedHome
 
@@ -161,7 +165,12 @@ def test_a_failure_is_told_and_is_tried_again_only_when_asked(child, start_hub):
     hub, child.command = start_hub(), "echo 'Error: out of luck' >&2; false"
     hub.call("PATCH", "anchors", ROOMS)
     assert step(hub) is step(hub) is None and len(child.jobs) == 1
-    assert hub.get("teaching") == {"pending": False, "trouble": "out of luck", "refused": None}
+    assert hub.get("teaching") == {
+        "pending": False,
+        "trouble": "out of luck",
+        "refused": None,
+        "overruled": 0,
+    }
     child.command = "true"
     hub.call("POST", "teaching")
     assert step(hub) == "job-2"
@@ -235,16 +244,17 @@ def test_a_correction_stores_a_weak_tags_levels_as_the_surveyors(child, start_hu
 
 
 def test_the_newest_correction_of_a_spot_wins_until_the_owner_restores_the_other(child, start_hub):
-    home, seeds = AnchoredHome(4), iter(range(9))
+    home, turns = AnchoredHome(4), count()
+
+    def send(scans):
+        """A spot's five scans recur, a little weaker each time, so any five of them sound alike."""
+        readings = scans[(turn := next(turns)) % len(scans)].readings
+        return hub.send("cart", {"readings": {name: level - turn / 100 for name, level in readings.items()}})
 
     def stay(room, receiver, teach=True):
         hub.call("POST", "survey/visits", {"device": "cart", "room": room, "count": 5, "teach": teach})
-        scans = iter(home.scans(np.tile(home.mounts[receiver], (400, 1)), seed=next(seeds))[::2])
-        hub.until(
-            lambda: (
-                hub.send("cart", {"readings": next(scans).readings}) and hub.get("survey/visits")[0]["ended"]
-            )
-        )
+        scans = home.scans(np.tile(home.mounts[receiver], (10, 1)))[::2]
+        hub.until(lambda: send(scans) and hub.get("survey/visits")[0]["ended"])
 
     def taught():
         step(hub)
@@ -259,9 +269,32 @@ def test_the_newest_correction_of_a_spot_wins_until_the_owner_restores_the_other
     hub = start_hub()
     stay("right", 0)
     assert taught() == {"surveyed", "elsewhere", "right"} and b"mistaken" not in child.jobs[-1].survey
+    assert hub.get("teaching")["overruled"] == 1
     hub.call("POST", "survey/restore", {"number": 1})
     stay("elsewhere", 5)
     assert "mistaken" in taught() and len(hub.survey_lines()) == 25
+    assert hub.get("teaching")["overruled"] == 0
+
+
+@pytest.mark.parametrize(
+    ("labels", "shift", "dropped"),
+    [
+        ({"room": "den"}, 2, ["old"]),
+        ({"room": "den"}, 8, []),
+        ({"room": "hall", "x": 3, "y": 0}, 0, []),
+        ({"room": "hall", "x": 20, "y": 0}, 0, ["old"]),
+    ],
+    ids=["the same spot", "the next room", "a near point", "a far point"],
+)
+def test_a_correction_overrules_only_one_that_cannot_also_be_right(tmp_path, labels, shift, dropped):
+    visits = {"old": ({"room": "hall", "x": 0, "y": 0}, -60), "new": (labels, -60 - shift)}
+    lines = (
+        {**place, "visit": visit, "readings": {"a": level + 6 * (-1) ** n, "b": -70}}
+        for visit, (place, level) in visits.items()
+        for n in range(10)
+    )
+    (path := tmp_path / "survey.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert overruled(Logbook(path, print), list(visits), 0, math.dist) == dropped
 
 
 def teach_porch(hub):

@@ -21,10 +21,15 @@ def has_strayed(trusted: Sequence[Scan], later: Sequence[Scan]) -> bool:
     """It needs no model, since a first survey has none."""
     if len(trusted) < LEAST_TRUSTED or not later:
         return False
-    scans = [*trusted, *later[-_LATEST:]]
+    return spreads_apart(trusted, later[-_LATEST:]) > _MOST_SPREADS
+
+
+def spreads_apart(some: Sequence[Scan], others: Sequence[Scan]) -> float:
+    """The distance between two groups' mean levels, over the spread of the levels within the groups."""
+    scans = [*some, *others]
     ids = list({name for scan in scans for name in scan.readings})
     levels = np.array([[scan.readings.get(name, _FAINTEST_DBM) for name in ids] for scan in scans])
-    first, last = np.split(np.maximum(levels, _FAINTEST_DBM), [len(trusted)])
+    first, last = np.split(np.maximum(levels, _FAINTEST_DBM), [len(some)])
     squares = sum(np.square(part - part.mean(axis=0)).sum() for part in (first, last))
     spread = max(np.sqrt(squares / (len(scans) - 2)), _LEAST_SPREAD_DB)
-    return bool(np.linalg.norm(first.mean(axis=0) - last.mean(axis=0)) > _MOST_SPREADS * spread)
+    return float(np.linalg.norm(first.mean(axis=0) - last.mean(axis=0)) / spread)

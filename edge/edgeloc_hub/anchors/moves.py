@@ -111,6 +111,10 @@ class AnchorMoves:
         found = (MovedAnchor(name, sum(scans[one] for one in move.visits)) for name, move in latest.items())
         return [one for one in found if one.scans and self._anchors.get(one.id)]
 
+    def metres_between(self, one: tuple[float, float], other: tuple[float, float]) -> float:
+        degrees, metres = self._frame()
+        return math.hypot(*Frame(one, degrees).to_local(np.array([other]))[0]) * metres
+
     def _has_moved(self, before: Anchor, after: Anchor) -> bool:
         """A label that is only given, or only cleared, is no move."""
         labels = zip(vars(before.space).values(), vars(after.space).values(), strict=True)
@@ -118,9 +122,7 @@ class AnchorMoves:
             return True
         if not (before.point and after.point) or before.point == after.point:
             return False
-        degrees, metres = self._frame()
-        step = Frame(before.point, degrees).to_local(np.array([after.point]))
-        return math.hypot(*step[0]) * metres > _FAR_METRES
+        return self.metres_between(before.point, after.point) > _FAR_METRES
 
     def _relabel(self, is_meant: Callable[[Anchor], bool], fields: dict[str, Any]) -> None:
         places = tuple(replace(one, **fields) if is_meant(one) else one for one in self._kept.places)

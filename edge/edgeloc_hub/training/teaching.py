@@ -67,6 +67,8 @@ class Taught:
     """The ids of the latest visits that were corrections, oldest first."""
     settled: int = 0
     """How many of those have been compared with the earlier ones."""
+    overruled: int = 0
+    """How many earlier corrections the latest one dropped."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,10 @@ class Teaching:
         refused = self._state.refused
         return refused if refused and refused.against == self.learning.in_use.digest else None
 
+    @property
+    def overruled(self) -> int:
+        return self._state.overruled
+
     def is_pending(self) -> bool:
         """Whether a change of the owner's is being learned, or is about to be."""
         sources, last = self._sources(), self._try
@@ -120,7 +126,7 @@ class Teaching:
 
     def ask(self) -> None:
         """Has a correction learned once its visit has ended, even on a site without anchors."""
-        self._update(is_asked=True)
+        self._update(is_asked=True, overruled=0)
 
     def note_correction(self, visit: str) -> None:
         """Once it has ended, it drops the earlier ones that gave its spot other labels."""
@@ -165,12 +171,17 @@ class Teaching:
     def _settle_corrections(self) -> None:
         visits, settled = self._state.corrections, self._state.settled
         if settled < len(visits) and not self.surveyor.is_busy:
-            for visit in overruled(self.learning.survey.logbook, visits, settled):
+            learning = self.learning
+            dropped = overruled(learning.survey.logbook, visits, settled, learning.moves.metres_between)
+            for visit in dropped:
                 _log.info("dropped the correction %s, since a later one gave its spot other labels", visit)
                 self.surveyor.undo(visit)
             with self._lock:
                 old = max(len(visits) - _MOST_CORRECTIONS, 0)
-                self._update(corrections=self._state.corrections[old:], settled=len(visits) - old)
+                kept = self._state.corrections[old:]
+                self._update(corrections=kept, settled=len(visits) - old, overruled=len(dropped))
+            if dropped:
+                self.changed()
 
     def _sources(self) -> Sources:
         if files := self.learning.anchor_files():

@@ -25,6 +25,9 @@ import { attended, ownVisits, startVisit, withUnsent } from "./taps.js";
 import { visitPanel } from "./visit.js";
 
 const CORRECTION_SCANS = 5;
+
+const replaced = (count) =>
+  `It replaces ${counted(count, "earlier correction")} that sounded the same, which Survey data can restore.`;
 const COVERAGE_REST_SECONDS = 1.5;
 /** How far a surveyed point counts as covering: about 3 m, in the site's unit. */
 const REACHES = { ft: 10, cm: 300, mm: 3000 };
@@ -108,13 +111,17 @@ function survey({ correct, device: shown, test }) {
     ),
     when(
       () => !test && !draft.points().length && latest()?.stored,
-      () => teachingNotice((hasLearned) => (hasLearned || correct) && learned()),
+      () => teachingNotice((hasLearned, overruled) => (hasLearned || correct) && learned(correct && overruled)),
     ),
     chooser(draft, device, start, Boolean(test)),
     report && h("small", () => report()?.result.summary),
   ];
-  const learned = () =>
-    notice("good", "The model has learned it.", linkButton("See it live", link("live", { device: device() }), { look: "small" }));
+  const learned = (overruled) =>
+    notice(
+      "good",
+      `The model has learned it.${overruled ? ` ${replaced(overruled)}` : ""}`,
+      linkButton("See it live", link("live", { device: device() }), { look: "small" }),
+    );
   const noDevice = () =>
     empty(
       "connect",

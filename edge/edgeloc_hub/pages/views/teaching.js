@@ -9,7 +9,10 @@ import { button, linkButton } from "../ui/controls.js";
 import { h, keyed } from "../ui/dom.js";
 import { notice, withCode } from "../ui/parts.js";
 
-/** `settled` builds what to show once nothing waits. It is told whether something was learned in sight. */
+/**
+ * `settled` builds what to show once nothing waits. It is told whether something was learned in sight, and
+ * how many earlier corrections the latest one dropped.
+ */
 export function teachingNotice(settled) {
   const teaching = resource("teaching", ["anchors", "training", "models", "survey", "zones"], 0.5);
   const hasLearned = signal(false);
@@ -17,7 +20,7 @@ export function teachingNotice(settled) {
   const build = (report) => {
     if (!report) return null;
     if (report.pending) return h("p.waiting", h("i.pulse"), "Making the model…");
-    if (!report.trouble) return settled(hasLearned());
+    if (!report.trouble) return settled(hasLearned(), report.overruled);
     return notice(
       "warn",
       withCode(sentence(`the model lacks this change: ${report.trouble}`)),

@@ -45,11 +45,13 @@ class TeachingReport:
     """``pending``: a change of the anchors, or a visit, is being learned. ``trouble`` says why one was not.
 
     ``refused`` is then the id of the model that was made of it, if the check kept that from use.
+    ``overruled`` counts the earlier corrections that the latest one dropped.
     """
 
     pending: bool
     trouble: str | None
     refused: str | None
+    overruled: int
 
 
 @router.get("/training")
@@ -73,8 +75,8 @@ def cancel_training(hub: TheHub) -> None:
 @router.get("/teaching")
 def get_teaching(hub: TheHub) -> TeachingReport:
     teaching = hub.teaching
-    refused = teaching.refused
-    return TeachingReport(teaching.is_pending(), teaching.trouble, refused.model if refused else None)
+    refused = one.model if (one := teaching.refused) else None
+    return TeachingReport(teaching.is_pending(), teaching.trouble, refused, teaching.overruled)
 
 
 @router.post("/teaching", status_code=204)
