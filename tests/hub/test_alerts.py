@@ -167,6 +167,14 @@ def test_receivers_without_a_last_will_that_vanish_together_are_one_alert(clinic
     assert clinic.told[-1] == ("closed", everyone)
 
 
+def test_a_guess_about_receivers_holds_back_no_alert_of_a_tag(clinic):
+    clinic.rule("tag_silent", seconds=300)
+    for name in ("keys", "cart"):
+        clinic.hub.tags.set(name, [f"c3:00:00:00:00:{ord(name[0]):02x}"])
+    hear(clinic, {"keys": -60, "cart": -70})
+    assert {("opened", "keys is silent"), ("opened", "cart is silent")} <= set(clinic.run(600))
+
+
 @pytest.mark.parametrize(
     "cause", ["both leave", "both hurry out", "one is switched off", "passers-by are heard"]
 )

@@ -99,7 +99,11 @@ class Lookout:
         self._is_broker_away = watched.broker.problem is not None
         self._look_at_zones(any(rule.kind in ZONE_KINDS for rule in rules))
         self._look_for_returns()
-        away = {name: self._heard(name) for name, is_online in self._receivers.items() if not is_online}
+        # The tags may have left after all, so a guess about their receivers must not hold their alerts back.
+        known = (
+            self._receivers if all(self._receivers.values()) else watched.receivers.online(may_guess=False)
+        )
+        away = {name: self._heard(name) for name, is_online in known.items() if not is_online}
         if self._is_broker_away and watched.broker.brings_scans:
             away[BROKER] = -math.inf
         is_blackout = self._is_all_silent and (BROKER in away or len(away) == len(self._receivers))

@@ -143,9 +143,9 @@ class Receivers(Sink):
         with self._lock:
             return [self._describe(*one, in_model=one[0].receiver in known) for one in listed]
 
-    def online(self) -> dict[str, bool]:
-        """Whether each is, by id."""
-        return {status.receiver: is_online for status, _, is_online in self._listed()}
+    def online(self, may_guess: bool = True) -> dict[str, bool]:
+        """Whether each is, by id. The guess is that loud tags which all vanish have lost their receivers."""
+        return {status.receiver: is_online for status, _, is_online in self._listed(may_guess)}
 
     def last_heard(self, name: str) -> float | None:
         return self._entry(name).date
@@ -239,7 +239,7 @@ class Receivers(Sink):
     def _entry(self, name: str) -> _Entry:
         return self._entries.get(name) or _Entry()
 
-    def _listed(self) -> list[tuple[ReceiverStatus, Anchor | None, bool]]:
+    def _listed(self, may_guess: bool = True) -> list[tuple[ReceiverStatus, Anchor | None, bool]]:
         """Each receiver's status, its anchor, and whether it is online."""
         statuses = {one.receiver: one for one in self._station.receivers()}
         anchors, now, listed = {anchor.id: anchor for anchor in self._anchors.all}, time.monotonic(), []
@@ -247,7 +247,9 @@ class Receivers(Sink):
             names = {name for name in self._entries if self._station.receiver_id(name) == name}
             names.update(name for name in statuses if name not in anchors)
             names.update(name for name, anchor in anchors.items() if _is_receiver(anchor, name in statuses))
-            is_cut_off = now - self._last_packet > _OVERHEARD_SECONDS and self._lost_loud_tags() > 1
+            is_cut_off = (
+                may_guess and now - self._last_packet > _OVERHEARD_SECONDS and self._lost_loud_tags() > 1
+            )
             for name in sorted(names):
                 entry, status = self._entry(name), statuses.get(name) or ReceiverStatus(name, "offline", None)
                 if (is_online := entry.is_online(status, now, is_cut_off)) or not entry.is_forgotten:
