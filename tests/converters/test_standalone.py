@@ -102,6 +102,11 @@ def test_a_file_that_disagrees_is_not_written(model, monkeypatch):
         export_standalone(model)
 
 
+def test_a_model_without_calibration_is_refused(model):
+    with pytest.raises(ExportError, match="calibrate=False"):
+        export_standalone(replace(model, manifest=replace(model.manifest, baseline={})))
+
+
 def test_the_command_says_what_it_cannot_export(model_path, tmp_path):
     def export(name, source):
         return CliRunner().invoke(main, ["export", str(tmp_path / name), "--model", str(source)]).output

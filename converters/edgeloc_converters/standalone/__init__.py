@@ -24,6 +24,8 @@ def export_standalone(model: Model) -> bytes:
         )
     if manifest.format_version == 1:
         raise ExportError("a model of format 1 cannot be exported; train it again from its survey")
+    if not manifest.baseline:
+        raise ExportError("a model that was fitted with calibrate=False cannot be exported; train it in full")
     graph, locator = ValueGraph("edgeloc"), Locator(model)
     scan = add_scan(graph, manifest)
     add_fix(graph, manifest, scan, add_regions(graph, model, scan))
