@@ -64,11 +64,11 @@ class Blend(Method):
 
     def _estimate_batch(self, index: int, scans: list[Heard]) -> Iterator[Estimate]:
         name, read = self._names[index], partial(self._read, index)
+        graph = self._graphs[name]  # Some batch will be too short, and memory should not step up only then.
         if len(scans) >= FEWEST_SCANS and self._graphs.has(name + BATCH):
             return map(
                 read, *self._graphs[name + BATCH].run(batch_inputs(scans, self._takes_offline), STACKS)
             )
-        graph = self._graphs[name]
         return (read(*graph.run(graph_inputs(heard, self._takes_offline), OUTPUTS)) for heard in scans)
 
     def _read(self, index: int, summary: Floats, pools: Floats, columns: Ints) -> Estimate:
