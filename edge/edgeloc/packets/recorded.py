@@ -77,7 +77,7 @@ def join_packets(
     reread: Callable[[], Iterable[Item]] | None,
     manifest: "Manifest | None",
     renamed: Mapping[str, str],
-    skim: Callable[[], Iterable[float | ScanError]] | None,
+    skim: Callable[[], Iterable[float | ScanError]] | None = None,
 ) -> Iterator[Scan | ScanError]:
     """Packets that are out of order are sorted, if the input can be read again to find that out.
 
