@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy import sparse
 
 from benchmarks.upkeep import CHANCE, error, fit, right
 from benchmarks.upkeep_house import FIRST_DAY, Home, harmless_scans, unlabelled, with_hotspot
@@ -18,7 +19,7 @@ from edgeloc_train.simulation import SimulatedSite
 from edgeloc_train.survey.preparation import prepare
 from edgeloc_train.training import train
 from edgeloc_train.updating import plan_update
-from edgeloc_train.updating.stream import sample_stream
+from edgeloc_train.updating.stream import _periods, sample_stream
 from tests.simulation.changes import renamed, without
 from tests.simulation.house import ROOMS
 
@@ -240,3 +241,9 @@ def test_bad_recent_scans_are_refused(files, tmp_path, arguments, status, words)
     (tmp_path / "bad.jsonl").write_text('{"a": -50}\n{"readings": 5}\n')
     result = CliRunner().invoke(main, ["train", "survey.jsonl", *arguments])
     assert result.exit_code == status and words in result.stderr and not (tmp_path / "site.edgeloc").exists()
+
+
+@pytest.mark.parametrize(("access_points", "last_period"), [(20, 100), (300, 250)])
+def test_the_latest_periods_are_short_only_where_they_hear_each_access_point(access_points, last_period):
+    readings = sparse.random_array((10_000, access_points), density=10 / access_points, format="csr", rng=0)
+    assert len(_periods(readings)[-1]) == last_period

@@ -145,7 +145,7 @@ def place(survey: ScanTable, stream: Stream, anchors: Mask, unlike: float) -> Pl
     in_survey = Nearest(np.zeros(shape, np.int64), np.ones(shape))
     in_stream = [Nearest(np.zeros((len(survey), 1), np.int64), np.full((len(survey), 1), np.inf))]
     first, last = stream.heard_between
-    for rows in _periods(count):
+    for rows in _periods(stream.readings):
         alive, rows = anchors & (first <= rows[-1]) & (last >= rows[0]), rows[placed[rows]]
         if len(rows):
             forth, back = match(only(survey.readings, alive), shared[rows], _NEAREST)
@@ -163,10 +163,15 @@ def place(survey: ScanTable, stream: Stream, anchors: Mask, unlike: float) -> Pl
     return Placing(in_survey, ranking, placed, known)
 
 
-def _periods(count: int) -> list[Ints]:
-    """The latest scans get short periods, so that a fresh change is not mixed with the time before it."""
-    latest = max(LATEST_SCANS)
-    parts = np.split(np.arange(count), [count - latest] if count > 2 * latest else [])
+def _periods(readings: sparse.csr_array) -> list[Ints]:
+    """The latest scans get short periods, so that a fresh change is not mixed with the time before it.
+
+    Not so on a large site. An access point is heard so seldom there that it would seem to be off in them.
+    """
+    count, latest = readings.shape[0], max(LATEST_SCANS)
+    heard_in_a_period = _LEAST_PERIOD * readings.nnz / count / max(len(np.unique(readings.indices)), 1)
+    is_split = count > 2 * latest and heard_in_a_period >= LEAST_EVIDENCE
+    parts = np.split(np.arange(count), [count - latest] if is_split else [])
     return [
         period
         for rows in parts
